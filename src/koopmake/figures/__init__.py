@@ -1,0 +1,1 @@
+"""Each figure is two steps, its numbers and their drawing, so restyling never recomputes."""

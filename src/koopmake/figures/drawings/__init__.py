@@ -1,0 +1,1 @@
+"""Each module has `draw(numbers)`, which turns a figure's numbers into a Matplotlib figure."""

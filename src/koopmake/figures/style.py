@@ -1,0 +1,31 @@
+"""The one look of every figure."""
+
+from typing import Any
+
+# Okabe and Ito's palette, which is safe for every common kind of colour blindness.
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
+BLACK, GREY = "#000000", "#777777"
+COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, BLACK)
+MARKERS = "osD^vPX"
+FIELD_COLOURS = "RdBu_r"
+
+FULL_WIDTH = 7.0
+HALF_WIDTH = 4.6
+
+PUBLISHED: dict[str, Any] = {"markerfacecolor": "none", "linestyle": "none", "markersize": 8}
+"""Published values are always open markers with no line."""
+
+RC: dict[Any, Any] = {
+    "font.size": 8.5,
+    "axes.titlesize": 9,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4.5,
+    "figure.constrained_layout.use": True,
+    "savefig.dpi": 200,
+    "pdf.fonttype": 42,  # embedded TrueType: journals refuse Type 3
+}

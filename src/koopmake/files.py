@@ -1,0 +1,39 @@
+"""Writing files so that they appear whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from koopmake.errors import KoopmakeError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a scratch path, and rename it to `path` if the block succeeds."""
+    # One fixed name, so that the next attempt overwrites what a killed one left.
+    partial = path.with_name(f".partial.{path.name}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            with partial.open("r+b") as written:
+                os.fsync(written.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except (OSError, RuntimeError) as error:
+        # netCDF reports a full disk as a RuntimeError that says only "HDF error".
+        if isinstance(error, RuntimeError) and not str(error).startswith("NetCDF"):
+            raise
+        raise KoopmakeError(
+            f"Could not write {path} ({error}). Check that the disk and your quota have room and that "
+            "the folder is writable, then run the same command again."
+        ) from None
+
+
+def copy_whole(sources: Iterable[str | Path], targets: Iterable[str | Path]) -> None:
+    for source, target in zip(sources, targets, strict=True):
+        with replacing(Path(target)) as partial:
+            shutil.copyfile(source, partial)

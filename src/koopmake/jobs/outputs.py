@@ -1,0 +1,37 @@
+"""Write what a job returns, with a record of how it and its inputs were made."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from koopmake.files import replacing
+from koopmake.netcdf import Streamed, open_dataset, write_dataset, write_streamed
+from koopmake.provenance import device_name, library_versions
+
+
+def _record(spec: dict[str, Any]) -> dict[str, Any]:
+    own = {key: spec[key] for key in ("settings", "seed", "code")}
+    own |= {"versions": library_versions(), "device": device_name()}
+    lineage: dict[str, Any] = {}
+    for path in spec["inputs"].values():
+        with open_dataset(Path(path)) as dataset:
+            lineage |= json.loads(dataset.attrs["lineage"])
+    lineage[spec["output"]] = own
+    record = {key: spec[key] for key in ("name", "preset", "digest")} | own | {"lineage": lineage}
+    return {
+        key: json.dumps(value, sort_keys=True) if isinstance(value, dict) else value
+        for key, value in record.items()
+        if value is not None
+    }
+
+
+def write_result(result: xr.Dataset | Streamed | bytes, path: Path, spec: dict[str, Any]) -> None:
+    if isinstance(result, Streamed):
+        write_streamed(result._replace(skeleton=result.skeleton.assign_attrs(_record(spec))), path)
+    elif isinstance(result, xr.Dataset):
+        write_dataset(result.assign_attrs(_record(spec)), path)
+    else:
+        with replacing(path) as partial:
+            partial.write_bytes(result)

@@ -1,0 +1,24 @@
+"""Fit the linear baseline at each rank, and score it on the test set."""
+
+import numpy as np
+import xarray as xr
+
+from koopmake.jobs.task import Task
+from koopmake.koopman.autoencoder import Autoencoder
+from koopmake.koopman.linear_start import MOST_PAIRS, linear_start
+from koopmake.koopman.scores import score
+from koopmake.koopman.settings import Network
+from koopmake.koopman.windows import Windows
+from koopmake.netcdf import open_dataset
+
+
+def run(task: Task) -> xr.Dataset:
+    with open_dataset(task.inputs["train"]) as data:
+        train = Windows.of_trajectories(data.u[: MOST_PAIRS // (data.sizes["time"] - 1)])
+    scores = []
+    with open_dataset(task.inputs["test"]) as test:
+        for rank in task.settings["ranks"]:
+            blank = Autoencoder.create(Network(architecture="linear"), test.sizes["x"], rank, np.random.default_rng(0))
+            model = linear_start(blank, train, tuple(task.settings["symmetries"]))
+            scores.append(score(model, test).expand_dims(rank=[rank]))
+    return xr.concat(scores, "rank")

@@ -1,0 +1,1 @@
+"""Koopman autoencoders: networks, losses, training and model files."""

@@ -1,0 +1,94 @@
+"""The paper's Koopman autoencoder (its Fig 4 and appendix), as a pytree of weights."""
+
+from collections.abc import Callable
+from typing import Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from koopmake.koopman.networks import OuterNetwork
+from koopmake.koopman.settings import Network
+
+
+def identity_like(rows: int, columns: int) -> np.ndarray:
+    """The appendix's start for the inner layers: a moving average, and the identity when square."""
+    if rows > columns:
+        return identity_like(columns, rows).T
+    span = columns - rows + 1
+    return (np.tri(rows, columns, span - 1) - np.tri(rows, columns, -1)) / span
+
+
+def _on_last_axis(function: Callable[[Array], Array], values: Array) -> Array:
+    return function(values.reshape(-1, values.shape[-1])).reshape(*values.shape[:-1], -1)
+
+
+class Autoencoder(eqx.Module):
+    """Every method works on the last axis, and batches over the others."""
+
+    outer_encoder: OuterNetwork
+    inner_encoder: Float[Array, "rank x"]
+    dynamics: Float[Array, "rank rank"] | Float[Array, " rank"]
+    """K, or its diagonal."""
+    inner_decoder: Float[Array, "x rank"]
+    outer_decoder: OuterNetwork
+
+    @classmethod
+    def create(cls, settings: Network, size: int, rank: int, random: np.random.Generator) -> Self:
+        """The paper's start: He-normal outer networks around identity-like inner layers."""
+        dynamics = np.eye(rank) if settings.dynamics == "dense" else np.ones(rank)
+        inner = identity_like(rank, size), dynamics, identity_like(size, rank)
+        encoder, dynamics, decoder = (jax.device_put(matrix.astype(np.float32)) for matrix in inner)
+        outer_encoder, outer_decoder = (OuterNetwork.create(settings, size, random) for _ in range(2))
+        return cls(outer_encoder, encoder, dynamics, decoder, outer_decoder)
+
+    @property
+    def rank(self) -> int:
+        return self.inner_encoder.shape[0]
+
+    @property
+    def size(self) -> int:
+        return self.inner_encoder.shape[1]
+
+    def encode_outer(self, states: Float[Array, "... x"]) -> Float[Array, "... x"]:
+        return _on_last_axis(self.outer_encoder, states)
+
+    def encode_inner(self, transformed: Float[Array, "... x"]) -> Float[Array, "... rank"]:
+        return transformed @ self.inner_encoder.T
+
+    def decode_inner(self, latent: Float[Array, "... rank"]) -> Float[Array, "... x"]:
+        return latent @ self.inner_decoder.T
+
+    def decode_outer(self, transformed: Float[Array, "... x"]) -> Float[Array, "... x"]:
+        return _on_last_axis(self.outer_decoder, transformed)
+
+    def encode(self, states: Float[Array, "... x"]) -> Float[Array, "... rank"]:
+        return self.encode_inner(self.encode_outer(states))
+
+    def decode(self, latent: Float[Array, "... rank"]) -> Float[Array, "... x"]:
+        return self.decode_outer(self.decode_inner(latent))
+
+    def squared(self) -> Self:
+        """The same model for twice the time step."""
+        dynamics = self.dynamics
+        return eqx.tree_at(lambda m: m.dynamics, self, dynamics @ dynamics if dynamics.ndim == 2 else dynamics**2)
+
+    def advance(
+        self, latent: Float[Array, "... rank"], steps: Int[Array, "... time"], most_steps: int
+    ) -> Float[Array, "... time rank"]:
+        """K^p z for each p in `steps`, by repeated squaring. No p may exceed `most_steps`."""
+        advanced = jnp.broadcast_to(latent[..., None, :], (*latent.shape[:-1], steps.shape[-1], self.rank))
+        steps = jnp.broadcast_to(steps, advanced.shape[:-1])[..., None]
+        model = self
+        for bit in range(most_steps.bit_length()):
+            power = model.dynamics
+            stepped = advanced @ power.T if power.ndim == 2 else advanced * jnp.broadcast_to(power, advanced.shape)
+            advanced = jnp.where((steps >> bit) & 1, stepped, advanced)
+            model = model.squared()
+        return advanced
+
+    def regularised_weights(self) -> list[Array]:
+        """Every weight matrix but K."""
+        return [leaf for leaf in jax.tree.leaves(eqx.tree_at(lambda m: m.dynamics, self, ())) if leaf.ndim == 2]

@@ -1,0 +1,57 @@
+"""The best linear model of the data (DMD): the baseline, and where fast training starts."""
+
+import dataclasses
+
+import jax.numpy as jnp
+import numpy as np
+import scipy.linalg
+
+from koopmake.koopman.autoencoder import Autoencoder
+from koopmake.koopman.losses import FLOOR
+from koopmake.koopman.settings import Symmetry
+from koopmake.koopman.windows import Windows
+
+MOST_PAIRS = 150_000
+RIDGE = 1e-9
+
+
+def _symmetrised(moment: np.ndarray, symmetries: tuple[Symmetry, ...]) -> np.ndarray:
+    """The second moment that the data would have with all its shifted and reflected copies."""
+    points = np.arange(len(moment))
+    if "shift" in symmetries:
+        moment = scipy.linalg.circulant(moment[(points[:, None] + points) % len(points), points].mean(axis=1))
+    if "reflect" in symmetries:
+        moment = (moment + moment[np.ix_(-points, -points)]) / 2
+    return moment
+
+
+def _moments(data: Windows, symmetries: tuple[Symmetry, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """Sums of u u' and of (next u) u', each pair scaled by u's size because the losses are relative."""
+    size = data.snapshots.shape[1]
+    firsts = np.asarray(data.firsts)[: max(1, MOST_PAIRS // data.horizon)]
+    rows = np.unique(firsts[:, None] + np.arange(data.horizon))
+    snapshots = np.asarray(data.snapshots[: rows[-1] + 2])
+    same, lagged = np.zeros((2, size, size))
+    for block in np.array_split(rows, -(-len(rows) // 4096)):
+        now, later = snapshots[block].astype(float), snapshots[block + 1].astype(float)
+        weighted = now / (np.mean(now**2, axis=1, keepdims=True) + FLOOR)
+        same += now.T @ weighted
+        lagged += later.T @ weighted
+    return _symmetrised(same, symmetries), _symmetrised(lagged, symmetries)
+
+
+def linear_start(model: Autoencoder, data: Windows, symmetries: tuple[Symmetry, ...]) -> Autoencoder:
+    """`model` with silent outer networks, the leading principal directions, and K by least squares."""
+    same, lagged = _moments(data, symmetries)
+    energies, directions = np.linalg.eigh(same)
+    energies, directions = energies[::-1][: model.rank], directions[:, ::-1][:, : model.rank]
+    # The ridge leaves K zero in directions that the data never visits, such as a conserved zero mean.
+    dynamics = directions.T @ lagged @ directions / (energies + RIDGE * energies[0] + np.finfo(float).tiny)
+    return dataclasses.replace(
+        model,
+        outer_encoder=model.outer_encoder.silenced(),
+        inner_encoder=jnp.asarray(directions.T, jnp.float32),
+        dynamics=jnp.asarray(dynamics if model.dynamics.ndim == 2 else np.diag(dynamics), jnp.float32),
+        inner_decoder=jnp.asarray(directions, jnp.float32),
+        outer_decoder=model.outer_decoder.silenced(),
+    )

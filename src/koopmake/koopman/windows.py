@@ -1,0 +1,46 @@
+"""Training data on the device: runs of consecutive snapshots, each starting a forecast."""
+
+from functools import partial
+from typing import Self
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import xarray as xr
+from jaxtyping import Array, Float, Int
+
+BLOCK = 1024
+
+
+@partial(jax.jit, donate_argnums=0)
+def _write_rows(snapshots: Array, rows: Array, first: int) -> Array:
+    return jax.lax.dynamic_update_slice_in_dim(snapshots, rows, first, axis=0)
+
+
+class Windows(eqx.Module):
+    """Window i is `snapshots[firsts[i] : firsts[i] + horizon + 1]`. Windows may overlap."""
+
+    snapshots: Float[Array, "snapshot x"]
+    firsts: Int[Array, " window"]
+    horizon: int = eqx.field(static=True)
+
+    @classmethod
+    def of_trajectories(cls, trajectories: xr.DataArray | np.ndarray) -> Self:
+        """One window per trajectory. A file is read in blocks, so it is never in memory twice."""
+        count, length, size = trajectories.shape
+        snapshots = jnp.zeros((count * length, size), jnp.float32)
+        for first in range(0, count, BLOCK):
+            rows = np.asarray(trajectories[first : first + BLOCK], np.float32).reshape(-1, size)
+            snapshots = _write_rows(snapshots, rows, first * length).block_until_ready()
+        return cls(snapshots, jax.device_put(length * np.arange(count, dtype=np.int32)), length - 1)
+
+    def __len__(self) -> int:
+        return len(self.firsts)
+
+    def states(self, windows: Int[Array, " batch"], times: Int[Array, "batch time"]) -> Float[Array, "batch 1+time x"]:
+        """The first state of each window, and those at `times`."""
+        return self.snapshots[self.firsts[windows][:, None] + jnp.pad(times, ((0, 0), (1, 0)))]
+
+    def every_time(self, batch: int) -> Int[Array, "batch time"]:
+        return jnp.broadcast_to(jnp.arange(1, self.horizon + 1), (batch, self.horizon))

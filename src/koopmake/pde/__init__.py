@@ -1,0 +1,1 @@
+"""Equations and initial conditions, turned into trajectories."""

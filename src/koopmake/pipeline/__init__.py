@@ -1,0 +1,1 @@
+"""What the workflow builds, from which settings and code. Nothing here imports JAX."""

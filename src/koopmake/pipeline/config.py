@@ -1,0 +1,44 @@
+"""The schema of config/config.yaml."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from koopmake.koopman.settings import Network, Training
+from koopmake.pde.settings import FAMILIES, POINTS
+from koopmake.settings import Count, Positive, Settings, Whole
+
+Trajectories = Annotated[Count, Field(ge=len(FAMILIES), le=1_000_000)]
+Rank = Annotated[Count, Field(le=POINTS)]
+
+
+class Seeds(Settings):
+    data: Whole
+    training: Whole
+
+
+class DataSizes(Settings):
+    train: Trajectories
+    validation: Trajectories
+    development: Trajectories
+    test: Trajectories
+    solver_step: Annotated[Positive, Field(ge=1e-6)]
+
+
+class Recipe(Settings):
+    network: Network
+    training: Training
+
+
+class Study(Recipe):
+    """One equation's data and models."""
+
+    data: DataSizes
+    overrides: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """From a pattern of model names to the part of the recipe that differs for them."""
+
+
+class Config(Settings):
+    preset: str
+    seeds: Seeds
+    ks: Study

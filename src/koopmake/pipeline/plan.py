@@ -1,0 +1,55 @@
+"""The workflow's view of a configuration: for each file that can be built, its job."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from koopmake.pipeline.catalogue import MODELS, PROBLEMS, SPLITS
+from koopmake.pipeline.config import Config
+from koopmake.pipeline.job import Job
+from koopmake.pipeline.koopman_jobs import KoopmanJobs
+from koopmake.pipeline.layers import Layer, merged, read_layers, read_yaml
+from koopmake.pipeline.paper_results import paper_figures
+from koopmake.pipeline.recipes import check_overrides
+
+
+class Plan:
+    """Making a plan checks the whole configuration, before any job starts."""
+
+    def __init__(self, shipped_config: Path, overrides: Layer) -> None:
+        layers = read_layers(shipped_config, overrides)
+        self.config = Config.checked(merged(*layers))
+        check_overrides(layers)
+        self.preset = self.config.preset
+        self.folder = f"results/{self.preset}"
+        koopman = KoopmanJobs(self.config, layers)
+        self.figures = paper_figures(koopman, read_yaml(shipped_config / "published.yaml")["koopman"])
+
+        # Thousands of models can be targets, so their jobs are made on demand.
+        self._makers: dict[str, Callable[[], Job]] = {}
+        for problem in PROBLEMS:
+            self._add(koopman.dmd(problem), *(koopman.data(problem, split) for split in SPLITS))
+        for model in MODELS:
+            self._makers[f"models/{model}.nc"] = partial(koopman.model, model)
+            for split in SPLITS[1:]:
+                self._makers[f"scores/{split}/{model}.nc"] = partial(koopman.score, model, split)
+        for name, figure in self.figures.items():
+            module = f"figures.numbers.{figure.numbers}"
+            numbers = Job(f"figures/{name}.nc", module, figure.settings, figure.inputs, figure.seed)
+            drawing = f"figures.drawings.{figure.drawing}"
+            self._add(numbers, Job(f"figures/{name}.pdf", "jobs.draw", {}, {"numbers": numbers}, plugin=drawing))
+
+    def _add(self, *jobs: Job) -> None:
+        for job in jobs:
+            self._makers[job.output] = partial(lambda made: made, job)
+
+    def job(self, output: str) -> Job:
+        """The job that makes `output`, a path under the preset's folder."""
+        return self._makers[output]()
+
+    def names(self, pattern: str) -> list[str]:
+        """What {name} can be in a pattern such as models/{name}.nc."""
+        before, after = pattern.split("{name}")
+        fits = re.compile(f"{re.escape(before)}([^/]+){re.escape(after)}").fullmatch
+        return [match[1] for match in map(fits, self._makers) if match]

@@ -1,0 +1,48 @@
+"""The store: every trained model of a preset, under the digest of its settings, code and data."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from koopmake.errors import KoopmakeError
+
+
+class Entry(NamedTuple):
+    folder: Path
+    """results/<preset>"""
+    name: str
+    digest: str
+
+    @property
+    def result(self) -> Path:
+        return self.folder / "store" / self.name / f"{self.digest}.nc"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.result.with_suffix(".checkpoint.nc")
+
+
+def prune(folder: Path) -> list[Path]:
+    """Delete, and list, the stored models and checkpoints that are not today's targets."""
+    from koopmake.netcdf import open_dataset  # restoring a model needs no xarray
+
+    kept = set()
+    for target in folder.glob("models/[!.]*.nc"):
+        with open_dataset(target) as model:
+            kept.add(Entry(folder, target.stem, model.attrs.get("digest", "")).result)
+    # A model with no target is being rebuilt, or its rebuild failed: the store may hold its only copy.
+    settled = {path.parent for path in kept}
+    return _delete([path for path in folder.glob("store/*/*.nc") if path.parent in settled and path not in kept])
+
+
+def forget(folder: Path, name: str) -> list[Path]:
+    """Delete, and list, every copy of one model, so that the next build trains it afresh."""
+    stored = {path.name: path for path in folder.glob("store/*")}
+    if name not in stored:
+        raise KoopmakeError(f"{folder}/store holds no model {name!r}. It holds: {', '.join(sorted(stored)) or 'none'}.")
+    return _delete([*stored[name].glob("*.nc"), *folder.glob(f"models/{name}.nc")])
+
+
+def _delete(paths: list[Path]) -> list[Path]:
+    for path in paths:
+        path.unlink()
+    return sorted(paths)

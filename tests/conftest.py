@@ -1,0 +1,26 @@
+import os
+import tempfile
+from pathlib import Path
+
+# Set before JAX is imported. The tests run in two processes, and jobs of every test share compiled code.
+os.environ["NPROC"] = "1"
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+if "PYTEST_XDIST_WORKER" not in os.environ:
+    _cache = tempfile.TemporaryDirectory(prefix="koopmake-jax-")
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = _cache.name
+
+import pytest
+from hypothesis import settings
+
+from project import Project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def project(tmp_path: Path):
+    """A copy of the project with nothing built."""
+    return Project.fresh(tmp_path / "my café project")

@@ -1,0 +1,107 @@
+"""The real workflow, on the smoke preset, rebuilds exactly what changed."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import koopmake
+from koopmake import store
+from project import Project
+
+FIGURE = "results/figures/fig18.pdf"
+FIRST_LINK = "results/smoke/models/ks-dt0.125-r21.nc"
+LAST_LINK = "results/smoke/models/ks-dt1-r21.nc"
+CHANGED_LINK = ["ks={overrides: {'ks-dt0.5-*': {training: {learning_rate: 0.0007}}}}"]
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory):
+    project = Project.fresh(tmp_path_factory.mktemp("built") / "my café project")
+    assert len(project.trained(FIGURE)) == 8
+    return project
+
+
+@pytest.fixture
+def built(original, tmp_path):
+    return original.copy(tmp_path / "a copy")
+
+
+def test_the_figure_and_its_models_describe_themselves(original):
+    numbers = xr.load_dataset(original.root / "results/figures/fig18.nc")
+    assert numbers.prediction_loss.sizes == {"rank": 2, "dt": 4}
+    assert numbers.preset == "smoke"
+    assert json.loads(numbers.lineage)["models/ks-dt1-r21.nc"]["settings"]["training"]["steps"] == 4
+
+    test = xr.load_dataset(original.smoke / "data/ks-dt1-test.nc").u
+    forecast = koopmake.load(original.root / LAST_LINK).predict(test.isel(time=0), steps=50)
+    errors = ((forecast - test) ** 2).mean("x") / ((test**2).mean("x") + 1e-5)
+    assert float(errors[:, 1:].mean()) == pytest.approx(float(numbers.prediction_loss.sel(rank=21, dt=1)), rel=1e-3)
+
+
+def test_a_second_run_a_touch_a_comment_or_other_cores_rebuild_nothing(built):
+    assert built.rebuilt(FIGURE) == set()
+    for pattern in ("src/**/*.py", "config/*", "workflow/**/*.smk", "results/smoke/[dm]*/*.nc"):
+        for path in built.root.glob(pattern):
+            path.touch()
+    built.edit("src/koopmake/koopman/losses.py", "\nFLOOR =", "\n# A remark.\n\nFLOOR =")
+    built.edit("src/koopmake/koopman/losses.py", "five relative losses", "five losses")
+    built.edit("config/smoke.yaml", "\nks:", "\n# A remark.\nks:")
+    assert built.rebuilt(FIGURE, cores=1) == set()
+
+
+def test_an_edit_to_drawing_code_only_redraws(built):
+    before = (built.root / FIGURE).read_bytes()
+    built.edit("src/koopmake/figures/drawings/time_steps.py", "Test prediction loss", "Loss")
+    assert built.rebuilt(FIGURE) == {"figures/fig18.pdf", FIGURE, "results/figures/fig18.nc"}
+    assert (built.root / FIGURE).read_bytes() != before
+
+
+def test_an_edit_to_the_loss_trains_again_but_does_not_simulate(built):
+    built.edit("src/koopmake/koopman/losses.py", "FLOOR = 1e-5", "FLOOR = 2e-5")
+    folders = [path.split("/")[0] for path in built.rebuilt(FIGURE, "--dry-run")]
+    assert folders.count("models") == 8
+    assert "data" not in folders
+    assert built.trained(FIRST_LINK) == {"ks-dt0.125-r21"}
+
+
+def test_a_changed_link_retrains_itself_and_the_next_and_reverting_retrains_nothing(built):
+    before = (built.root / LAST_LINK).read_bytes()
+    assert built.trained(LAST_LINK, config=CHANGED_LINK) == {"ks-dt0.5-r21", "ks-dt1-r21"}
+    assert (built.root / LAST_LINK).read_bytes() != before
+    assert built.trained(LAST_LINK) == set()
+    assert (built.root / LAST_LINK).read_bytes() == before
+
+    assert {path.parent.name for path in store.prune(built.smoke)} == {"ks-dt0.5-r21", "ks-dt1-r21"}
+    assert len(list(built.smoke.glob("store/*/*.nc"))) == 8
+
+
+def test_switching_preset_and_back_retrains_nothing(built):
+    before = (built.root / FIGURE).read_bytes()
+    shutil.copy(built.root / "config/smoke.yaml", built.root / "config/mine.yaml")
+    shutil.copytree(built.smoke, built.root / "results/mine")
+    assert built.trained(FIGURE, "--forcerun", "draw_figure", preset="mine") == set()
+    assert (built.root / FIGURE).read_bytes() != before
+    assert built.rebuilt(FIGURE) == {FIGURE, "results/figures/fig18.nc"}
+    assert (built.root / FIGURE).read_bytes() == before
+
+
+def test_deleting_the_data_retrains_nothing(built):
+    shutil.rmtree(built.smoke / "data")
+    assert built.rebuilt(FIGURE) == set()
+    assert built.trained(FIRST_LINK, "--forceall") == set()
+    assert (built.smoke / "data/ks-dt0.125-train.nc").exists()
+
+
+def test_rebuilding_from_simulation_to_figure_gives_identical_bytes(built, original):
+    store.forget(built.smoke, "ks-dt1-r21")
+    assert built.trained(FIGURE, "--forcerun", "results/smoke/data/ks-dt1-train.nc", cores=1) == {"ks-dt1-r21"}
+    for path in (FIGURE, "results/figures/fig18.nc", LAST_LINK):
+        assert (built.root / path).read_bytes() == (original.root / path).read_bytes()
+
+
+def test_data_sets_are_independent(original):
+    starts = np.concatenate([xr.load_dataset(path).u[:, 0] for path in original.smoke.glob("data/*.nc")])
+    assert len(np.unique(starts, axis=0)) == len(starts) > 100

@@ -1,0 +1,89 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+
+from koopmake.errors import KoopmakeError
+from koopmake.koopman.evaluation import evaluate
+from koopmake.koopman.linear_start import linear_start
+from koopmake.koopman.protocol import inherited_models, starting_models
+from koopmake.koopman.settings import Network, Training
+from koopmake.koopman.soap import scale_by_soap
+from koopmake.koopman.training import Trainer
+from koopmake.koopman.windows import Windows
+from samples import DENSE, SIZE, diffusing, random_model, windows
+
+QUICK = Training(steps=300, validate_every=100, warmup_steps=20, batch_size=8, starts=("identity",))
+
+
+def train(settings, name="trial-run"):
+    data, validation = windows(64), windows(8, seed=1)
+    trainer = Trainer(name, 0, settings, data, validation)
+    model, history = trainer.run(trainer.begin(starting_models(DENSE, 5, settings, data, np.random.default_rng(0))))
+    return sum(term.mean() for term in evaluate(model, validation).values()), history.validation_loss.sum("term")
+
+
+def test_training_lowers_the_loss_and_records_it():
+    loss, history = train(QUICK)
+    assert history.step.values.tolist() == [0, 100, 200, 300]
+    assert loss == pytest.approx(history.min())
+    assert loss < history[0] / 3
+
+
+def test_the_best_weights_are_kept_when_training_goes_astray():
+    loss, history = train(QUICK.model_copy(update={"starts": ("linear",), "learning_rate": 0.3, "final_rate_share": 1}))
+    assert history[-1] > history.min()
+    assert loss == pytest.approx(history.min())
+
+
+def test_validation_chooses_between_starts():
+    brief = QUICK.model_copy(update={"steps": 1})
+    linear, _ = train(brief.model_copy(update={"starts": ("linear",)}))
+    either, _ = train(brief.model_copy(update={"starts": ("identity", "linear")}))
+    assert either == pytest.approx(linear, rel=0.01)
+
+
+def test_a_non_finite_loss_names_the_run_and_the_term():
+    with pytest.raises(KoopmakeError, match=r"runaway .*prediction.* not finite"):
+        train(QUICK.model_copy(update={"learning_rate": 1e9}), "runaway")
+
+
+@pytest.mark.parametrize("dynamics", ["dense", "diagonal"])
+def test_linear_start_recovers_a_linear_systems_slowest_eigenvalues(dynamics):
+    blank = random_model(Network(architecture="linear", dynamics=dynamics), rank=5)
+    k = linear_start(blank, Windows.of_trajectories(diffusing(2000)), ("shift", "reflect")).dynamics
+    eigenvalues = np.sort(np.linalg.eigvals(k).real if k.ndim == 2 else k)
+    np.testing.assert_allclose(eigenvalues, np.exp(-np.array([4, 4, 1, 1, 0]) / 50), rtol=1e-5)
+
+
+def test_full_rank_linear_start_is_exact_on_linear_data_whatever_the_outer_networks():
+    data = Windows.of_trajectories(diffusing(100))
+    blank = starting_models(DENSE, SIZE, Training(), data, np.random.default_rng(0))[0]
+    assert max(term.max() for term in evaluate(blank, data).values()) < 1e-8
+
+
+def test_a_homotopy_link_starts_as_two_steps_of_the_previous_one():
+    previous, latent = random_model(), np.ones(5, np.float32)
+    (link,) = inherited_models(previous, Training())
+    np.testing.assert_allclose(link.advance(latent, np.array([3]), 3), previous.advance(latent, np.array([6]), 6), 1e-5)
+
+
+def test_soap_solves_an_ill_conditioned_problem_that_stalls_adam():
+    random = np.random.default_rng(0)
+    left, right = (np.linalg.qr(random.normal(size=(12, 12)))[0] * np.logspace(0, -1.5, 12) for _ in range(2))
+    target = random.normal(size=(12, 12))
+
+    def loss(weight):
+        return jnp.sum((left.T @ (weight - target) @ right) ** 2)
+
+    def final_loss(optimiser):
+        def step(index, carried):
+            weight, state = carried
+            update, state = optimiser.update(jax.grad(loss)(weight), state, step=index)
+            return weight - 0.05 * (1 - index / 500) * update, state
+
+        start = jnp.zeros((12, 12))
+        return loss(jax.lax.fori_loop(0, 500, step, (start, optimiser.init(start)))[0])
+
+    assert final_loss(scale_by_soap()) < final_loss(optax.chain(optax.scale_by_adam(0.95, 0.99))) / 100
