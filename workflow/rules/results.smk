@@ -1,16 +1,20 @@
+CAPTIONS = read_yaml(Path(workflow.basedir) / "report/captions.yaml")
+
+
 rule compute_numbers:
     input:
-        inputs_of("figures/{name}.nc"),
+        inputs_of("{kind}/{name}.nc"),
     output:
-        FOLDER + "/figures/{name}.nc",
+        FOLDER + "/{kind}/{name}.nc",
     log:
-        FOLDER + "/logs/figures/{name}.nc.log",
+        FOLDER + "/logs/{kind}/{name}.nc.log",
     benchmark:
-        FOLDER + "/benchmarks/figures/{name}.nc.tsv"
+        FOLDER + "/benchmarks/{kind}/{name}.nc.tsv"
     wildcard_constraints:
-        name=names_of("figures/{name}.nc"),
+        kind="figures|tables",
+        name=names_of("figures/{name}.nc") + "|" + names_of("tables/{name}.nc"),
     params:
-        spec=spec_of("figures/{name}.nc"),
+        spec=spec_of("{kind}/{name}.nc"),
     shell:
         RUN_JOB
 
@@ -19,7 +23,12 @@ rule draw_figure:
     input:
         inputs_of("figures/{name}.pdf"),
     output:
-        FOLDER + "/figures/{name}.pdf",
+        report(
+            FOLDER + "/figures/{name}.pdf",
+            caption="../report/figure.rst",
+            category=lambda wildcards: CAPTIONS[wildcards.name]["group"],
+            labels=lambda wildcards: {"figure": CAPTIONS[wildcards.name]["title"]},
+        ),
     log:
         FOLDER + "/logs/figures/{name}.pdf.log",
     benchmark:
@@ -28,6 +37,25 @@ rule draw_figure:
         name=names_of("figures/{name}.pdf"),
     params:
         spec=spec_of("figures/{name}.pdf"),
+        caption=lambda wildcards: CAPTIONS[wildcards.name]["text"],
+        settings=lambda wildcards: plan.job(f"figures/{wildcards.name}.nc").settings_summary(),
+    shell:
+        RUN_JOB
+
+
+rule write_table:
+    input:
+        inputs_of("tables/{name}.csv"),
+    output:
+        multiext(FOLDER + "/tables/{name}", ".csv", ".md"),
+    log:
+        FOLDER + "/logs/tables/{name}.csv.log",
+    benchmark:
+        FOLDER + "/benchmarks/tables/{name}.csv.tsv"
+    wildcard_constraints:
+        name=names_of("tables/{name}.csv"),
+    params:
+        spec=spec_of("tables/{name}.csv"),
     shell:
         RUN_JOB
 
@@ -37,10 +65,24 @@ rule publish_figure:
         multiext(FOLDER + "/figures/{name}", ".pdf", ".nc"),
     output:
         multiext("results/figures/{name}", ".pdf", ".nc"),
-    localrule: True
     wildcard_constraints:
         name=names_of("figures/{name}.pdf"),
+    localrule: True
     params:
         spec=spec_of("figures/{name}.pdf"),
+    run:
+        copy_whole(input, output)
+
+
+rule publish_table:
+    input:
+        multiext(FOLDER + "/tables/{name}", ".csv", ".md", ".nc"),
+    output:
+        multiext("results/tables/{name}", ".csv", ".md", ".nc"),
+    wildcard_constraints:
+        name=names_of("tables/{name}.csv"),
+    localrule: True
+    params:
+        spec=spec_of("tables/{name}.csv"),
     run:
         copy_whole(input, output)

@@ -8,7 +8,7 @@ from koopmake.figures.style import RC, VERMILION
 from koopmake.jobs.task import Task
 
 
-def run(task: Task) -> bytes:
+def run(task: Task) -> dict[str, bytes]:
     pdf = BytesIO()
     with matplotlib.style.context(["default", RC]):
         figure = task.plugin.draw(task.read("numbers"))
@@ -18,4 +18,4 @@ def run(task: Task) -> bytes:
         # With no date and no version, equal numbers give equal bytes.
         metadata = dict.fromkeys(("CreationDate", "Creator", "Producer")) | {"Subject": f"preset: {task.preset}"}
         figure.savefig(pdf, format="pdf", metadata=metadata)
-    return pdf.getvalue()
+    return {".pdf": pdf.getvalue()}

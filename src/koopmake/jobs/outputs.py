@@ -27,11 +27,13 @@ def _record(spec: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def write_result(result: xr.Dataset | Streamed | bytes, path: Path, spec: dict[str, Any]) -> None:
+def write_result(result: xr.Dataset | Streamed | dict[str, bytes], path: Path, spec: dict[str, Any]) -> None:
+    """A dict holds whole files, by suffix."""
     if isinstance(result, Streamed):
         write_streamed(result._replace(skeleton=result.skeleton.assign_attrs(_record(spec))), path)
     elif isinstance(result, xr.Dataset):
         write_dataset(result.assign_attrs(_record(spec)), path)
     else:
-        with replacing(path) as partial:
-            partial.write_bytes(result)
+        for suffix, content in result.items():
+            with replacing(path.with_suffix(suffix)) as partial:
+                partial.write_bytes(content)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from koopmake.pde.settings import POINTS, TRAINING_FAMILIES, EquationName, Family
 
 KS_STEPS = (0.125, 0.25, 0.5, 1.0)
+BURGERS_DATA_SETS = (1, 2, 3)
 PAPER_RANKS = (21, POINTS)
 ALL_RANKS = range(1, POINTS + 1)
 SPLITS = ("train", "validation", "development", "test")
@@ -28,6 +29,8 @@ class Model(NamedTuple):
     """The link before it in a homotopy chain."""
     fixed: dict[str, Any] | None = None
     """The part of the recipe that its name stands for, which no setting changes."""
+    twin: str | None = None
+    """For an ablation: the model whose overrides it shares, so that their budgets stay equal."""
 
 
 def ks_problem(dt: float) -> str:
@@ -38,10 +41,42 @@ def ks_model(dt: float, rank: int) -> str:
     return f"{ks_problem(dt)}-r{rank}"
 
 
-PROBLEMS = {ks_problem(dt): Problem("ks", dt, ks_problem(dt)) for dt in KS_STEPS}
+def burgers_model(data_set: int, rank: int) -> str:
+    return f"burgers-data{data_set}-r{rank}"
+
+
+PROBLEMS = {
+    "heat": Problem("heat", 0.0025, "heat", TRAINING_FAMILIES[:1], snapshots=50),
+    **{
+        f"burgers-data{data_set}": Problem("burgers", 0.002, "burgers", TRAINING_FAMILIES[:data_set])
+        for data_set in BURGERS_DATA_SETS
+    },
+    **{ks_problem(dt): Problem("ks", dt, ks_problem(dt)) for dt in KS_STEPS},
+}
+
+# The linear start is exact only with skip connections, so both sides of that comparison do without it.
+_PAPERS_START = {"training": {"starts": ["identity"]}}
 
 MODELS = {
-    ks_model(dt, rank): Model(ks_problem(dt), rank, ks_model(dt / 2, rank) if dt > KS_STEPS[0] else None)
-    for dt in KS_STEPS
-    for rank in ALL_RANKS
+    "heat-linear": Model("heat", 21, fixed={"network": {"architecture": "linear"}}),
+    "heat-nonlinear": Model("heat", 21),
+    **{
+        burgers_model(data_set, rank): Model(f"burgers-data{data_set}", rank)
+        for data_set in BURGERS_DATA_SETS
+        for rank in ALL_RANKS
+    },
+    "burgers-data3-r21-skip": Model("burgers-data3", 21, fixed=_PAPERS_START, twin="burgers-data3-r21"),
+    "burgers-data3-r21-noskip": Model(
+        "burgers-data3", 21, fixed=_PAPERS_START | {"network": {"skip": False}}, twin="burgers-data3-r21"
+    ),
+    **{
+        f"{ks_model(dt, rank)}-scratch": Model(ks_problem(dt), rank, twin=ks_model(dt, rank))
+        for dt in KS_STEPS
+        for rank in ALL_RANKS
+    },
+    **{
+        ks_model(dt, rank): Model(ks_problem(dt), rank, ks_model(dt / 2, rank) if dt > KS_STEPS[0] else None)
+        for dt in KS_STEPS
+        for rank in ALL_RANKS
+    },
 }

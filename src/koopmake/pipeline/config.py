@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from koopmake.koopman.settings import Network, Training
 from koopmake.pde.settings import FAMILIES, POINTS
+from koopmake.pipeline.catalogue import ALL_RANKS
 from koopmake.settings import Count, Positive, Settings, Whole
 
 Trajectories = Annotated[Count, Field(ge=len(FAMILIES), le=1_000_000)]
@@ -38,7 +39,21 @@ class Study(Recipe):
     """From a pattern of model names to the part of the recipe that differs for them."""
 
 
+class IdentityTrials(Settings):
+    trials: Annotated[Count, Field(ge=6, le=10_000)]
+    steps: Count
+    learning_rate: Positive
+
+
+def _spell_out_all(ranks: Any) -> Any:
+    return list(ALL_RANKS) if ranks == "all" else ranks
+
+
 class Config(Settings):
     preset: str
     seeds: Seeds
+    sweep_ranks: Annotated[tuple[Rank, ...], Field(min_length=1), BeforeValidator(_spell_out_all)]
+    identity: IdentityTrials
+    heat: Study
+    burgers: Study
     ks: Study

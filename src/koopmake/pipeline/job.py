@@ -32,6 +32,18 @@ class Job:
         inputs = {role: job.digest for role, job in self.inputs.items()}
         return digest_of([self.output, self.settings, self.seed, self.code, inputs])
 
+    def ancestry(self) -> dict[str, "Job"]:
+        """This job and all that it depends on, by output."""
+        found = {self.output: self}
+        for job in self.inputs.values():
+            found |= job.ancestry()
+        return found
+
+    def settings_summary(self) -> str:
+        """A line for this job and each one behind it that has a seed, as those are where the settings act."""
+        seeded = {output: job for output, job in sorted(self.ancestry().items()) if job.seed is not None}
+        return "\n".join(f"{output}: {json.dumps(job.settings | {'seed': job.seed})}" for output, job in seeded.items())
+
     def input_paths(self, preset: str) -> dict[str, str]:
         return {role: f"results/{preset}/{job.output}" for role, job in self.inputs.items()}
 

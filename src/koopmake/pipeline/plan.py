@@ -10,7 +10,7 @@ from koopmake.pipeline.config import Config
 from koopmake.pipeline.job import Job
 from koopmake.pipeline.koopman_jobs import KoopmanJobs
 from koopmake.pipeline.layers import Layer, merged, read_layers, read_yaml
-from koopmake.pipeline.paper_results import paper_figures
+from koopmake.pipeline.paper_results import homotopy_table, paper_evidence, paper_figures
 from koopmake.pipeline.recipes import check_overrides
 
 
@@ -24,7 +24,9 @@ class Plan:
         self.preset = self.config.preset
         self.folder = f"results/{self.preset}"
         koopman = KoopmanJobs(self.config, layers)
-        self.figures = paper_figures(koopman, read_yaml(shipped_config / "published.yaml")["koopman"])
+        published = read_yaml(shipped_config / "published.yaml")
+        self.figures = paper_figures(koopman, published["koopman"])
+        self.tables = {"homotopy": homotopy_table(koopman, published["koopman"])}
 
         # Thousands of models can be targets, so their jobs are made on demand.
         self._makers: dict[str, Callable[[], Job]] = {}
@@ -35,10 +37,16 @@ class Plan:
             for split in SPLITS[1:]:
                 self._makers[f"scores/{split}/{model}.nc"] = partial(koopman.score, model, split)
         for name, figure in self.figures.items():
-            module = f"figures.numbers.{figure.numbers}"
-            numbers = Job(f"figures/{name}.nc", module, figure.settings, figure.inputs, figure.seed)
+            numbers = figure.numbers_job(name)
             drawing = f"figures.drawings.{figure.drawing}"
             self._add(numbers, Job(f"figures/{name}.pdf", "jobs.draw", {}, {"numbers": numbers}, plugin=drawing))
+        self.tables["claims"] = self._claims_table(koopman, published)
+        for name, numbers in self.tables.items():
+            self._add(numbers, Job(f"tables/{name}.csv", "jobs.tabulate", {}, {"numbers": numbers}))
+
+    def _claims_table(self, koopman: KoopmanJobs, published: Layer) -> Job:
+        evidence = {name: self.job(f"figures/{name}.nc") for name in self.figures} | self.tables
+        return Job("tables/claims.nc", "tables.claims.table", published, evidence | paper_evidence(koopman))
 
     def _add(self, *jobs: Job) -> None:
         for job in jobs:

@@ -16,7 +16,7 @@ def resolve_recipe(layers: list[Layer], model: str) -> Recipe:
     for study in (layer.get(equation, {}) for layer in layers):
         parts.append({key: study[key] for key in Recipe.model_fields if key in study})
         for pattern, override in study.get("overrides", {}).items():
-            if fnmatchcase(model, pattern):
+            if any(fnmatchcase(name, pattern) for name in (model, MODELS[model].twin) if name):
                 parts.append(override)
                 source = f"{equation}.overrides.{pattern}"
     return Recipe.checked(merged(*parts, MODELS[model].fixed or {}), source)

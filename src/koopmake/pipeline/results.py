@@ -1,4 +1,4 @@
-"""How a figure is declared: the job for its numbers, and the module that draws them."""
+"""How a figure is declared."""
 
 from typing import Any, NamedTuple
 
@@ -13,3 +13,6 @@ class Figure(NamedTuple):
     inputs: dict[str, Job]
     settings: dict[str, Any]
     seed: int | None = None
+
+    def numbers_job(self, name: str) -> Job:
+        return Job(f"figures/{name}.nc", f"figures.numbers.{self.numbers}", self.settings, self.inputs, self.seed)

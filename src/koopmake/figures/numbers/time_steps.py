@@ -2,23 +2,22 @@
 
 import xarray as xr
 
+from koopmake.figures.losses import by_family, pooled
 from koopmake.jobs.task import Task
 
 
 def run(task: Task) -> xr.Dataset:
     published = task.settings["published"]
     ranks, steps = published["rank"], published["dt"]
-    by_family = xr.combine_nested(
-        [[task.read(f"{rank}/{dt:g}").loss.sel(term="prediction", drop=True) for dt in steps] for rank in ranks],
-        ["rank", "dt"],
-    ).assign_coords(rank=ranks, dt=steps)
-    dmd = xr.concat([task.read(f"dmd/{dt:g}").loss.sel(term="prediction", drop=True) for dt in steps], "dt")
-    by_family = by_family.transpose("rank", "dt", "family")
+    grid = [[by_family(task.read(f"{rank}/{dt:g}")) for dt in steps] for rank in ranks]
+    losses = xr.concat([xr.concat(row, "dt") for row in grid], "rank").transpose("rank", "dt", "family")
+    dmd = xr.concat([by_family(task.read(f"dmd/{dt:g}")) for dt in steps], "dt").sel(rank=ranks)
     return xr.Dataset(
         {
-            "prediction_loss": by_family.mean("family", skipna=False),
-            "family_prediction_loss": by_family,
-            "dmd_prediction_loss": dmd.mean("family", skipna=False).transpose("rank", "dt"),
+            "prediction_loss": pooled(losses),
+            "family_prediction_loss": losses,
+            "dmd_prediction_loss": pooled(dmd).transpose("rank", "dt"),
             "published_prediction_loss": (("rank", "dt"), published["prediction_loss"]),
-        }
+        },
+        coords={"rank": ranks, "dt": steps},
     )
