@@ -17,8 +17,7 @@ heat:
   # heat-linear leaves out the outer networks.
   network: {architecture: dense, hidden_layers: 1, dynamics: diagonal}
   training:
-    # No linear start and no symmetry: either would hand the network the Fourier modes.
-    starts: [identity]
+    # No symmetries: shifted copies would hand the network the Fourier modes that it is meant to find.
     steps: 4000
     batch_size: 64
     gradient_clip: 1
@@ -29,12 +28,26 @@ burgers:
   data: {train: 12000, validation: 3000, development: 2500, test: 5000, solver_step: 0.001}
   network: {architecture: dense, hidden_layers: 4, dynamics: diagonal}
   training:
-    steps: 6000
+    steps: 8000
     batch_size: 64
     gradient_clip: 1
+    reconstructed_share: 1
     symmetries: [shift, reflect]
     validate_every: 2000
     validation_trajectories: 300
+  overrides:
+    # At the lowest ranks the linear start can be a local minimum, and the way out of it is long.
+    burgers-data?-r[1-7]:
+      training: {starts: [linear, identity], steps: 12000, learning_rate: 5.0e-3, dynamics_scale: 0.1, reconstructed_share: 0.5}
+    # At these three the paper's start is the better one, so the other is not tried.
+    burgers-data?-r[124]: {training: {starts: [identity]}}
+    burgers-data?-r1: {training: {steps: 6000}}
+    burgers-data?-r4: {training: {steps: 22000}}
+    burgers-data?-r1?: {training: {steps: 10000}}
+    burgers-data?-r21: {training: {steps: 11000}}
+    burgers-data?-r[6-9]?: {training: {steps: 4000}}
+    burgers-data?-r1??: {training: {steps: 4000}}
+    burgers-data3-r21-*skip: {training: {steps: 6000}}
 
 ks:
   data: {train: 12000, validation: 1500, development: 2500, test: 5000, solver_step: 0.0625}
@@ -49,4 +62,32 @@ ks:
     validate_every: 1000
     validation_trajectories: 48
   overrides:
-    ks-dt1-*: {training: {steps: 6000}}
+    ks-dt0.125-r1??: {training: {steps: 7500, regularisation: 6.0e-5}}
+    # At the long steps nearly all the loss is in the forecast, so less time goes to the round trips.
+    ks-dt0.5-*: {training: {steps: 6000, reconstructed_share: 0.25}}
+    ks-dt1-*: {training: {steps: 8000, reconstructed_share: 0.25}}
+
+lorenz:
+  protocol:
+    dt: 0.02
+    train_until: 100
+    starts: [100, 130, 160, 190, 220, 250, 280, 310, 340, 370]
+    window: 50
+  threshold: 0.5
+  seeds: 10
+  sweep_seeds: 3
+  noises: [1.0e-5, 1.0e-3, 1.0e-2]
+  rhos: [26, 28, 35, 45, 55, 65]
+  # How wrong the hybrid's imperfect model is.
+  rho_error: 0.05
+  lyapunov_time: 2000
+  # What fit_forecaster is given. The tuned variant gets nothing: it is what users get by default.
+  options:
+    slides:
+      reservoir: &plain {readout: plain, spectral_radius: 0.9, input_scale: 0.5, bias_scale: 0, ridge: 1.0e-6}
+      hybrid: *plain
+      multistep: &adam {steps: 5000, learning_rate: 2.0e-3, input_scale: 0.5, output_scale: 4, refit: false}
+      multistep-resnet: *adam
+    tuned: {}
+  forward_pinn: {horizon: 35, iterations: 10, adam_horizons: [1, 3], adam_steps: 8000}
+  inverse: {horizon: 10, points: 21, noise: 0.01, adam_steps: 12000, soap_steps: 4000, shooting_starts: 12}

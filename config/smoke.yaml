@@ -7,3 +7,24 @@ heat: &tiny
   training: {steps: 4, batch_size: 4, validate_every: 2}
 burgers: *tiny
 ks: *tiny
+lorenz:
+  protocol: {train_until: 5, starts: [5, 6], window: 1}
+  seeds: 1
+  sweep_seeds: 1
+  noises: [0.01]
+  rhos: [28]
+  lyapunov_time: 5
+  options:
+    slides:
+      reservoir: &reservoir {size: 12}
+      hybrid: *reservoir
+      multistep: &network {width: 8, steps: 3}
+      multistep-resnet: *network
+    tuned:
+      reservoir: *reservoir
+      hybrid: *reservoir
+      multistep: *network
+      multistep-resnet: *network
+      polynomial: {degree: 2}
+  forward_pinn: {horizon: 0.2, iterations: 2, adam_horizons: [0.2], adam_steps: 3}
+  inverse: {horizon: 1, points: 6, adam_steps: 3, soap_steps: 3, shooting_starts: 1}

@@ -5,13 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from koopmake.errors import KoopmakeError
+    from koopmake.forecast.fitting import fit_forecaster
+    from koopmake.forecast.forecaster import Forecaster
     from koopmake.koopman.model import KoopmanModel
     from koopmake.loading import load
 
-__all__ = ["KoopmakeError", "KoopmanModel", "load"]
+__all__ = ["Forecaster", "KoopmakeError", "KoopmanModel", "fit_forecaster", "load"]
 
 # Imported on first use: the Snakefile and `--help` must not pay for JAX.
-_HOMES = {"KoopmakeError": "errors", "KoopmanModel": "koopman.model", "load": "loading"}
+_HOMES = {
+    "Forecaster": "forecast.forecaster",
+    "fit_forecaster": "forecast.fitting",
+    "KoopmakeError": "errors",
+    "KoopmanModel": "koopman.model",
+    "load": "loading",
+}
 
 
 def __getattr__(name: str) -> Any:

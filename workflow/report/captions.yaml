@@ -72,3 +72,43 @@ fig18:
   group: Kuramoto-Sivashinsky equation
   title: Fig 18, the time step
   text: Test prediction loss, pooled over five families, along the homotopy chain, with the published values and linear DMD.
+lorenz_diagrams:
+  group: Lorenz-63
+  title: The models
+  text: The multistep network with its residual block, the reservoir, and the hybrid of a reservoir and an imperfect model.
+lorenz_multistep:
+  group: Lorenz-63
+  title: Multistep forecasts
+  text: Forecasts of the multistep networks from the first start with the first seed. Means are over all seeds and starts.
+lorenz_reservoir:
+  group: Lorenz-63
+  title: Reservoir forecasts
+  text: Forecasts of the reservoir from the first start with the first seed. Means are over all seeds and starts.
+lorenz_hybrid:
+  group: Lorenz-63
+  title: Hybrid forecasts
+  text: An imperfect model alone and inside the hybrid, first with rho set wrong, then with parameters that a PINN inferred from sparse, noisy samples.
+lorenz_forward_pinn:
+  group: Lorenz-63
+  title: Forward PINN
+  text: Solutions found from the equations alone, with the first seed, and the median error over seeds.
+lorenz_inverse_pinn:
+  group: Lorenz-63
+  title: Inverse PINN
+  text: Fits to sparse samples with the first seed, and the error of the inferred sigma, rho and beta over seeds.
+lorenz_vpt:
+  group: Lorenz-63
+  title: Valid prediction time
+  text: Error growth and valid times on clean data, over all seeds and starts. Dashed lines are the slides' variants.
+lorenz_noise:
+  group: Lorenz-63
+  title: Noise
+  text: Mean and standard deviation of the valid time, with noise on the training data and on the history.
+lorenz_rho:
+  group: Lorenz-63
+  title: The rho sweep
+  text: Measured Lyapunov exponents, and the mean and standard deviation of the valid time at each rho.
+lorenz_mathieu:
+  group: Lorenz-63
+  title: Mathieu equation
+  text: Forecasts of the Mathieu equation, with cos t and sin t as extra variables.

@@ -7,8 +7,8 @@ import numpy as np
 import xarray as xr
 
 from koopmake.koopman.losses import relative_error
-from koopmake.loading import load
-from koopmake.netcdf import open_dataset
+from koopmake.koopman.model import KoopmanModel
+from koopmake.netcdf import open_dataset, read_dataset
 
 
 def typical_examples(path: Path) -> xr.DataArray:
@@ -24,7 +24,7 @@ def typical_examples(path: Path) -> xr.DataArray:
 
 def forecasts_of(exact: xr.DataArray, models: dict[str, Path]) -> xr.Dataset:
     start, steps = exact.isel(time=0).values, exact.sizes["time"] - 1
-    forecast = np.stack([load(path).predict(start, steps) for path in models.values()])
+    forecast = np.stack([KoopmanModel(read_dataset(path)).predict(start, steps) for path in models.values()])
     errors = np.asarray(relative_error(jnp.asarray(forecast), jnp.broadcast_to(exact.values, forecast.shape)))
     return xr.Dataset(
         {

@@ -5,7 +5,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 
-from koopmake.figures.style import BLUE, FIELD_COLOURS, GREEN, VERMILION
+from koopmake.figures.style import BLACK, BLUE, FIELD_COLOURS, GREEN, MARKERS, METHOD_COLOURS, VERMILION
 
 
 def show_field(axes: Axes, field: xr.DataArray, limit: float) -> AxesImage:
@@ -30,3 +30,26 @@ def show_identity_fit(axes: Axes, output: xr.DataArray) -> list[Artist]:
     (exact,) = axes.plot(output.x, output.x, "--", color=VERMILION, label="Identity")
     axes.set(xlabel="$x$", ylabel="$f(x)$", ylim=(-4.3, 4.3))
     return [trained, exact, domain]
+
+
+def show_sweep(axes: Axes, mean: xr.DataArray, spread: xr.DataArray, cut_off: xr.DataArray) -> None:
+    """Each method's valid time along one other dimension. An arrow marks a mean that is only a lower bound."""
+    for method, marker in zip(mean.method.values, MARKERS, strict=False):
+        values = mean.sel(method=method)
+        x = values[values.dims[0]]
+        axes.errorbar(
+            x, values, spread.sel(method=method), marker=marker, color=METHOD_COLOURS[method], capsize=2, label=method
+        )
+    bounded = mean.where(cut_off > 0).to_series().dropna()
+    if len(bounded):
+        x = bounded.index.get_level_values(str(values.dims[0]))
+        axes.plot(
+            x,
+            bounded,
+            linestyle="none",
+            marker=r"$\uparrow$",
+            markersize=11,
+            color=BLACK,
+            label="some cut off by the window",
+        )
+    axes.set_ylim(bottom=0)

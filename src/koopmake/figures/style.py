@@ -29,3 +29,13 @@ RC: dict[Any, Any] = {
     "savefig.dpi": 200,
     "pdf.fonttype": 42,  # embedded TrueType: journals refuse Type 3
 }
+
+METHOD_COLOURS = {
+    "reservoir": BLUE,
+    "hybrid": VERMILION,
+    "polynomial": GREEN,
+    "multistep": ORANGE,
+    "multistep-resnet": PURPLE,
+    "filtered": SKY,
+    "model": GREY,
+}

@@ -13,20 +13,12 @@ from jaxtyping import Array
 from koopmake.errors import KoopmakeError
 from koopmake.koopman import model_file
 from koopmake.koopman.autoencoder import Autoencoder
+from koopmake.limits import checked_steps
 from koopmake.netcdf import write_dataset
-
-LARGEST_RESULT = 2**31
-"""Numbers in one forecast: 8 GB."""
 
 _encode = jax.jit(Autoencoder.encode)
 _decode = jax.jit(Autoencoder.decode)
 _advance = jax.jit(Autoencoder.advance, static_argnames="most_steps")
-
-
-def _checked_steps(steps: Any) -> int:
-    if isinstance(steps, bool) or not isinstance(steps, int | np.integer) or not 0 <= steps < 2**31:
-        raise KoopmakeError(f"steps should be a whole number from 0 to 2^31 - 1, but it is {steps!r}.")
-    return int(steps)
 
 
 def _in_blocks(function: Any, rows: np.ndarray) -> np.ndarray:
@@ -72,15 +64,13 @@ class KoopmanModel:
 
     def advance(self, latent: Any, steps: int) -> Any:
         """K^steps z, shaped like z."""
-        times = np.array([_checked_steps(steps)])
+        times = np.array([checked_steps(steps)])
         coords = {"latent": np.arange(self.rank)}
         return self._apply(lambda z: np.asarray(self._advanced(z, times))[..., 0, :], latent, "latent", coords)
 
     def predict(self, states: Any, steps: int) -> Any:
         """(..., x) -> (..., steps + 1, x). Index 0 is decode(encode(states))."""
-        if (_checked_steps(steps) + 1) * np.size(states) > LARGEST_RESULT:
-            raise KoopmakeError("The forecast would take more than 8 GB. Ask for fewer steps or states at a time.")
-        times = np.arange(steps + 1)
+        times = np.arange(checked_steps(steps, bytes_per_step=4 * np.size(states)) + 1)
         start = 0.0
         if isinstance(states, xr.DataArray) and "time" in states.coords and "time" not in states.dims:
             start, states = float(states.time), states.drop_vars("time")

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from koopmake.koopman.settings import Network, Training
+from koopmake.lorenz.settings import Lorenz
 from koopmake.pde.settings import FAMILIES, POINTS
 from koopmake.pipeline.catalogue import ALL_RANKS
 from koopmake.settings import Count, Positive, Settings, Whole
@@ -57,3 +58,4 @@ class Config(Settings):
     heat: Study
     burgers: Study
     ks: Study
+    lorenz: Lorenz

@@ -10,8 +10,10 @@ from koopmake.pipeline.config import Config
 from koopmake.pipeline.job import Job
 from koopmake.pipeline.koopman_jobs import KoopmanJobs
 from koopmake.pipeline.layers import Layer, merged, read_layers, read_yaml
+from koopmake.pipeline.lorenz_jobs import LorenzJobs
 from koopmake.pipeline.paper_results import homotopy_table, paper_evidence, paper_figures
 from koopmake.pipeline.recipes import check_overrides
+from koopmake.pipeline.slides_results import slides_evidence, slides_figures, slides_tables
 
 
 class Plan:
@@ -25,8 +27,10 @@ class Plan:
         self.folder = f"results/{self.preset}"
         koopman = KoopmanJobs(self.config, layers)
         published = read_yaml(shipped_config / "published.yaml")
-        self.figures = paper_figures(koopman, published["koopman"])
+        lorenz = LorenzJobs(self.config.lorenz, self.config.seeds)
+        self.figures = paper_figures(koopman, published["koopman"]) | slides_figures(lorenz, published["lorenz"])
         self.tables = {"homotopy": homotopy_table(koopman, published["koopman"])}
+        self.tables |= slides_tables(lorenz, published["lorenz"])
 
         # Thousands of models can be targets, so their jobs are made on demand.
         self._makers: dict[str, Callable[[], Job]] = {}
@@ -40,17 +44,17 @@ class Plan:
             numbers = figure.numbers_job(name)
             drawing = f"figures.drawings.{figure.drawing}"
             self._add(numbers, Job(f"figures/{name}.pdf", "jobs.draw", {}, {"numbers": numbers}, plugin=drawing))
-        self.tables["claims"] = self._claims_table(koopman, published)
+        evidence = {name: self.job(f"figures/{name}.nc") for name in self.figures} | self.tables
+        evidence |= paper_evidence(koopman) | slides_evidence(lorenz)
+        self.tables["claims"] = Job("tables/claims.nc", "tables.claims.table", published, evidence)
         for name, numbers in self.tables.items():
             self._add(numbers, Job(f"tables/{name}.csv", "jobs.tabulate", {}, {"numbers": numbers}))
 
-    def _claims_table(self, koopman: KoopmanJobs, published: Layer) -> Job:
-        evidence = {name: self.job(f"figures/{name}.nc") for name in self.figures} | self.tables
-        return Job("tables/claims.nc", "tables.claims.table", published, evidence | paper_evidence(koopman))
-
     def _add(self, *jobs: Job) -> None:
         for job in jobs:
-            self._makers[job.output] = partial(lambda made: made, job)
+            if job.output not in self._makers:
+                self._makers[job.output] = partial(lambda made: made, job)
+                self._add(*job.inputs.values())
 
     def job(self, output: str) -> Job:
         """The job that makes `output`, a path under the preset's folder."""

@@ -6,13 +6,13 @@ import xarray as xr
 
 from koopmake.figures.examples import typical_examples
 from koopmake.jobs.task import Task
-from koopmake.loading import load
+from koopmake.koopman.model import KoopmanModel
 from koopmake.pde.cole_hopf import cole_hopf
 
 
 def run(task: Task) -> xr.Dataset:
     states = typical_examples(task.inputs["data"]).sel(case=["sine", "square"]).isel(time=0, drop=True)
-    encoded = load(task.inputs["model"]).weights.encode_outer(jnp.asarray(states.values))
+    encoded = KoopmanModel(task.read("model")).weights.encode_outer(jnp.asarray(states.values))
     return xr.Dataset(
         {
             "state": states,

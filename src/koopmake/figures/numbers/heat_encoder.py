@@ -5,11 +5,11 @@ import xarray as xr
 
 from koopmake.figures.heat_modes import heat_modes
 from koopmake.jobs.task import Task
-from koopmake.loading import load
+from koopmake.koopman.model import KoopmanModel
 
 
 def run(task: Task) -> xr.Dataset:
-    modes = heat_modes(load(task.inputs["model"]))
+    modes = heat_modes(KoopmanModel(task.read("model")))
     # A narrow bump off the centre has both a sine and a cosine part in every mode.
     state = np.exp(-8 * (modes.x - 1) ** 2)
     angle = modes.wavenumber * modes.x

@@ -5,11 +5,11 @@ import xarray as xr
 
 from koopmake.figures.heat_modes import heat_modes
 from koopmake.jobs.task import Task
-from koopmake.loading import load
+from koopmake.koopman.model import KoopmanModel
 
 
 def run(task: Task) -> xr.Dataset:
-    modes = heat_modes(load(task.inputs["model"]))
+    modes = heat_modes(KoopmanModel(task.read("model")))
     spectra = np.abs(np.fft.fft(modes.eigenfunction)) ** 2
     is_own = np.abs(np.fft.fftfreq(modes.sizes["x"], 1 / modes.sizes["x"])) == modes.wavenumber.values[:, None]
     purity = (spectra * is_own).sum(axis=1) / spectra.sum(axis=1)

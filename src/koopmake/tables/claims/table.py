@@ -3,10 +3,10 @@
 import xarray as xr
 
 from koopmake.jobs.task import Task
-from koopmake.tables.claims import burgers, heat, identity, ks
+from koopmake.tables.claims import burgers, heat, identity, ks, lorenz
 from koopmake.tables.rows import table_of
 
-SOURCES = {"Gin et al.": (identity, heat, burgers, ks)}
+SOURCES = {"Gin et al.": (identity, heat, burgers, ks), "Zhang": (lorenz,)}
 
 
 def run(task: Task) -> xr.Dataset:

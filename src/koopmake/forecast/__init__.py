@@ -1,0 +1,1 @@
+"""Forecasters for a time series of any dimension, in float64. They know nothing of Lorenz."""

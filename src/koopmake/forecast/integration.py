@@ -1,0 +1,59 @@
+"""Moving along a vector field, and the multistep formulas that relate one to samples."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from diffrax import Dopri8
+from jaxtyping import Array, Float
+
+VectorField = Callable[[Float[Array, " variable"]], Float[Array, " variable"]]
+Samples = TypeVar("Samples", np.ndarray, Array)
+"""(time, column)"""
+
+_STAGES = 13  # the last of Dopri8's stages serves only its error estimate
+_COUPLING = np.array([np.pad(row, (0, _STAGES - len(row))) for row in ([], *Dopri8.tableau.a_lower[: _STAGES - 1])])
+_WEIGHTS = Dopri8.tableau.b_sol[:_STAGES]
+
+
+def increment(field: VectorField, state: Array, dt: float, substeps: int = 1) -> Array:
+    """The change of `state` over `dt`, by fixed steps of Dormand and Prince's order-8 method.
+
+    diffeqsolve would round the state after each substep. Summing the small change apart keeps a digit more,
+    and a digit is worth 2.5 time units of a Lorenz forecast.
+    """
+    step = dt / substeps
+
+    def substep(_: int, change: Array) -> Array:
+        def add_stage(stage: int, slopes: Array) -> Array:
+            offset = (jnp.asarray(_COUPLING)[stage][:, None] * slopes).sum(axis=0)
+            return slopes.at[stage].set(field(state + (change + step * offset)))
+
+        slopes = jax.lax.fori_loop(0, _STAGES, add_stage, jnp.zeros((_STAGES, len(state)), state.dtype))
+        return change + step * (_WEIGHTS[:, None] * slopes).sum(axis=0)
+
+    return jax.lax.fori_loop(0, substeps, substep, jnp.zeros_like(state))
+
+
+def step_average(samples: Samples, nodes: int) -> Samples:
+    """Each column's mean over each step that has `nodes` samples centred on it. Two nodes is Adams-Moulton, M = 1."""
+    offsets = range(1 - nodes // 2, 1 + nodes // 2)
+    count = len(samples) - nodes + 1
+    total: Any = 0.0
+    for first, node in enumerate(offsets):
+        # The integral of a Lagrange polynomial, in exact arithmetic: a Vandermonde solve would lose six digits.
+        lagrange = np.array([Fraction(1)])
+        for other in set(offsets) - {node}:
+            lagrange = np.convolve(lagrange, [Fraction(-other, node - other), Fraction(1, node - other)])
+        weight = float(sum(coefficient / (power + 1) for power, coefficient in enumerate(lagrange)))
+        total += weight * samples[first : first + count]
+    return total
+
+
+def step_changes(samples: Samples, nodes: int) -> Samples:
+    """The change over each of the steps that `step_average` covers."""
+    inner = samples[nodes // 2 - 1 : len(samples) - nodes // 2 + 1]
+    return inner[1:] - inner[:-1]

@@ -1,0 +1,143 @@
+"""The multistep network: du/dt = f(u), with f trained so that the samples satisfy a linear multistep formula."""
+
+import dataclasses
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array
+from scipy.interpolate import make_interp_spline
+
+from koopmake.forecast.base import Fitter, Scaling, Stepper
+from koopmake.forecast.integration import VectorField, increment, step_average
+from koopmake.forecast.regression import Regression, require_room
+from koopmake.forecast.settings import MultistepSettings
+
+BATCH = 128
+GAUSS_NODES = 5
+REFITS = 3
+
+
+class FieldNetwork(eqx.Module):
+    """Three tanh layers. In the ResNet form the last two are a residual block."""
+
+    first: Any
+    inner: Any
+    biases: Any
+    readout: Any
+    """Its last row is the bias."""
+    is_residual: bool
+
+    def features(self, standardised: Array) -> Array:
+        entry = jnp.tanh(standardised @ self.first + self.biases[0])
+        hidden = jnp.tanh(jnp.tanh(entry @ self.inner[0] + self.biases[1]) @ self.inner[1] + self.biases[2])
+        return jnp.concatenate([hidden + entry if self.is_residual else hidden, jnp.ones_like(entry[..., :1])], -1)
+
+    def __call__(self, standardised: Array) -> Array:
+        return self.features(standardised) @ self.readout
+
+
+class Multistep(Stepper):
+    network: FieldNetwork
+    """The standardised change per sample: time is counted in samples."""
+
+    @property
+    def parameter_count(self) -> int:
+        """Without the biases, as in the slides."""
+        return self.network.first.size + self.network.inner.size + self.network.readout[:-1].size
+
+    def step(self, state: Array, memory: Any) -> tuple[Array, Any]:
+        return state + self.scaling.deviation * increment(self.network, self.scaling(state), 1.0), memory
+
+
+@eqx.filter_jit
+def _train(network: FieldNetwork, series: Array, changes: Array, batches: Array, rate: float) -> FieldNetwork:
+    """Adam on the trapezoidal rule's residual. A batch holds the rows at both ends of some steps."""
+    optimiser = optax.adam(optax.cosine_decay_schedule(rate, len(batches)), eps=1e-12)
+    weights, rest = eqx.partition(network, eqx.is_array)
+
+    def loss(weights: FieldNetwork, rows: Array) -> Array:
+        slopes = eqx.combine(weights, rest)(series[rows])
+        return jnp.mean((step_average(slopes, 2) - changes[rows[:-1]]) ** 2)
+
+    def take_step(carried: Any, rows: Array) -> tuple[Any, None]:
+        weights, state = carried
+        update, state = optimiser.update(jax.grad(loss)(weights, rows), state)
+        return (optax.apply_updates(weights, update), state), None
+
+    return eqx.combine(jax.lax.scan(take_step, (weights, optimiser.init(weights)), batches)[0][0], rest)
+
+
+def _collocation(network: FieldNetwork, scaling: Scaling, series: np.ndarray, ridge: float) -> Regression:
+    """The last layer's least-squares problem: the field, integrated across each step, should give its change.
+
+    Multistep formulas on the samples alone cap the accuracy. Gauss quadrature needs the path between samples, so
+    that starts as a spline and is then corrected with each refitted field.
+    """
+    nodes, weights = np.polynomial.legendre.leggauss(GAUSS_NODES)
+    nodes, weights, powers = (nodes + 1) / 2, weights / 2, np.arange(GAUSS_NODES)
+    integrals = nodes[:, None] ** (powers + 1) / (powers + 1) @ np.linalg.inv(nodes[:, None] ** powers)
+    standardised, changes = scaling(series), np.diff(series, axis=0) / scaling.deviation
+    times = np.arange(len(series))
+    path = make_interp_spline(times, standardised, k=9)(nodes[:, None] + times[:-1])
+    for _ in range(REFITS):
+        features = np.stack([eqx.filter_jit(FieldNetwork.features)(network, points) for points in path])
+        regression = Regression(np.tensordot(weights, features, 1), changes)
+        slopes = features @ regression.solve(ridge)
+        miss = changes - np.tensordot(weights, slopes, 1)
+        path = standardised[:-1] + np.tensordot(integrals, slopes, 1) + nodes[:, None, None] * miss
+    return regression
+
+
+class MultistepFitter(Fitter[MultistepSettings]):
+    is_residual = False
+
+    def __init__(
+        self,
+        series: np.ndarray,
+        dt: float,
+        settings: MultistepSettings,
+        random: np.random.Generator,
+        field: VectorField | None,
+    ) -> None:
+        super().__init__(series, dt, settings, random, field)
+        variables, width = series.shape[1], settings.width
+        start = (
+            settings.input_scale * random.standard_normal((variables, width)) / np.sqrt(variables),
+            random.standard_normal((2, width, width)) / np.sqrt(width),
+            settings.bias_scale * random.uniform(-1, 1, (3, width)),
+            np.zeros((width + 1, variables)),
+        )
+        standardised = self.scaling(series)
+        changes = np.diff(standardised, axis=0)
+        speed = settings.output_scale * (float(changes.std()) or 1.0)
+        batches = random.integers(len(changes), size=(settings.steps, 1, BATCH // 2)) + np.arange(2)[:, None]
+        # Adam's error is far above float32's, so it trains in float32, at twice the speed.
+        first, inner, biases, readout, states, targets = (
+            jnp.asarray(array, jnp.float32) for array in (*start, standardised, changes / speed)
+        )
+        network = FieldNetwork(first, inner, biases, readout, self.is_residual)
+        network = _train(network, states, targets, jnp.asarray(batches), settings.learning_rate)
+        network = jax.tree.map(lambda leaf: np.asarray(leaf, float) if eqx.is_array(leaf) else leaf, network)
+        self._network = dataclasses.replace(network, readout=speed * network.readout)
+
+    @classmethod
+    def complete(cls, settings: MultistepSettings, samples: int, variables: int) -> MultistepSettings:
+        require_room(GAUSS_NODES * samples, settings.width + 1, "lower the width")
+        return settings if settings.refit else settings.model_copy(update={"ridge": (0.0,)})
+
+    def fit(self, series: np.ndarray, settings: MultistepSettings) -> list[Stepper]:
+        if not settings.refit:
+            return [Multistep(self.scaling, self._network)]
+        regression = _collocation(self._network, self.scaling, series, min(settings.ridge))
+        return [
+            Multistep(self.scaling, dataclasses.replace(self._network, readout=regression.solve(ridge)))
+            for ridge in settings.ridge
+        ]
+
+
+class ResNetFitter(MultistepFitter):
+    is_residual = True

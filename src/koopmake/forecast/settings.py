@@ -1,0 +1,73 @@
+"""Each method's options. Where one holds several values, the held-out tail of the series chooses."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BeforeValidator, Field
+
+from koopmake.settings import Count, NonNegative, Positive, Settings
+
+Value = TypeVar("Value")
+Choices = Annotated[
+    tuple[Value, ...],
+    Field(min_length=1),
+    BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
+]
+
+RIDGES = (1e-28, 1e-25, 1e-22, 1e-18, 1e-14, 1e-11, 1e-8, 1e-6, 1e-4, 1e-2, 1.0)
+
+
+class MethodSettings(Settings):
+    def combinations(self) -> Iterator[Self]:
+        """Every way to settle the choices. The last field varies fastest."""
+        choices: dict[str, Any] = {key: value for key, value in self if isinstance(value, tuple)}
+        for values in product(*choices.values()):
+            yield self.model_copy(update={key: (value,) for key, value in zip(choices, values, strict=True)})
+
+
+class ReservoirSettings(MethodSettings):
+    size: Annotated[Count, Field(ge=6)] = 300
+    readout: Literal["increment", "plain"] = "increment"
+    bias_scale: NonNegative = 1.5
+    input_scale: Choices[Positive] = (0.2,)
+    spectral_radius: Choices[Positive] = (0.03, 0.4, 0.94)
+    ridge: Choices[NonNegative] = RIDGES
+
+
+class PolynomialSettings(MethodSettings):
+    degree: Choices[Annotated[Count, Field(le=30)]] | None = None
+    """None tries the degrees up to 12 that the length of the series supports."""
+    ridge: Choices[NonNegative] = (1e-32, 1e-24, 1e-16, 1e-10, 1e-6)
+
+
+class MultistepSettings(MethodSettings):
+    width: Annotated[Count, Field(le=4096)] = 256
+    steps: Count = 1000
+    learning_rate: Positive = 3e-4
+    input_scale: Positive = 0.05
+    bias_scale: NonNegative = 0.5
+    output_scale: Positive = 200.0
+    """Multiplies the last layer. A large one lets the hidden layers stay smooth, which the refit needs."""
+    refit: bool = True
+    ridge: Choices[NonNegative] = (1e-24, 1e-16, 1e-10, 1e-4)
+
+
+class FilteredSettings(MethodSettings):
+    degree: Annotated[Count, Field(le=5)] = 2
+    noise: Positive | None = None
+    """As a share of each variable's standard deviation. None estimates it."""
+    model_error: Choices[NonNegative] = (1e-7, 1e-2, 1.0)
+    """The variance that the field's own error adds in one step, over the noise's."""
+    significance: Choices[NonNegative] = (4.0, 0.0)
+    """Coefficients within this many standard errors of zero are set to zero."""
+
+
+METHOD_SETTINGS: dict[str, type[MethodSettings]] = {
+    "reservoir": ReservoirSettings,
+    "hybrid": ReservoirSettings,
+    "multistep": MultistepSettings,
+    "multistep-resnet": MultistepSettings,
+    "polynomial": PolynomialSettings,
+    "filtered": FilteredSettings,
+}

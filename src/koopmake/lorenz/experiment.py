@@ -1,0 +1,59 @@
+"""The forecasting protocol: fit on the first part of one orbit, then forecast from later starts."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from koopmake.forecast.fitting import fit_forecaster
+from koopmake.forecast.selection import normalised_error
+from koopmake.lorenz.settings import HISTORY, Protocol
+from koopmake.lorenz.systems import System, orbit, orbits
+from koopmake.seeds import random_stream
+
+LARGEST_ERROR = 1e6
+"""Stands in for an overflow, so that stored errors are finite."""
+
+
+class Experiment:
+    def __init__(self, system: System, protocol: Protocol, noise: float, data_seed: int) -> None:
+        self.system, self.noise, self.data_seed = system, noise, data_seed
+        self.dt = protocol.dt * system.time_scale
+        self.training = protocol.samples(protocol.train_until) + 1
+        self.starts = np.array([protocol.samples(start) for start in protocol.starts])
+        self.leads = np.arange(1, protocol.samples(protocol.window) + 1)
+        self.orbit = orbit(system, self.dt, int(self.starts.max() + self.leads[-1]))
+        self.deviation = self.orbit[: self.training].std(axis=0)
+
+    def observed(self, repeat: int) -> np.ndarray:
+        """The orbit with noise, which differs between repeats but not between methods."""
+        noise = random_stream(self.data_seed, "noise", repeat).standard_normal(self.orbit.shape)
+        return self.orbit + self.noise * self.deviation * noise
+
+    def run(self, method: str, options: dict[str, Any], repeat: int, seed: int, imperfect: System | None) -> xr.Dataset:
+        """One fit and its forecasts. The method "model" integrates the `imperfect` system alone."""
+        observed = self.observed(repeat)
+        if imperfect and method == "model":
+            return self._scored(orbits(imperfect, observed[self.starts], self.dt, len(self.leads))[:, 1:], 3)
+        field = imperfect.field if imperfect and method == "hybrid" else None
+        forecaster = fit_forecaster(observed[: self.training], self.dt, method, seed, vector_field=field, **options)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # an overflow is scored as a failure
+            forecast = forecaster.forecast(observed[self.starts[:, None] + np.arange(1 - HISTORY, 1)], len(self.leads))
+        return self._scored(forecast, forecaster.model.parameter_count)
+
+    def _scored(self, forecast: np.ndarray, parameters: int) -> xr.Dataset:
+        truth = self.orbit[self.starts[:, None] + self.leads]
+        error = np.minimum(normalised_error(forecast, truth, self.deviation), LARGEST_ERROR)
+        return xr.Dataset(
+            {
+                "nrmse": (("start", "lead"), error.astype(np.float32)),
+                "first_forecast": (("lead", "variable"), np.clip(forecast[0], -1e6, 1e6).astype(np.float32)),
+                "parameters": parameters,
+            },
+            coords={
+                "start": self.dt * self.starts,
+                "lead": self.dt * self.leads,
+                "variable": list(self.system.variables),
+            },
+        ).assign_coords(first_truth=(("lead", "variable"), truth[0].astype(np.float32)))

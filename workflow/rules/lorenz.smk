@@ -1,0 +1,15 @@
+rule run_lorenz_experiment:
+    input:
+        inputs_of("lorenz/{name}.nc"),
+    output:
+        FOLDER + "/lorenz/{name}.nc",
+    log:
+        FOLDER + "/logs/lorenz/{name}.log",
+    benchmark:
+        FOLDER + "/benchmarks/lorenz/{name}.tsv"
+    wildcard_constraints:
+        name=names_of("lorenz/{name}.nc"),
+    params:
+        spec=spec_of("lorenz/{name}.nc"),
+    shell:
+        RUN_JOB
