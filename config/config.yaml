@@ -6,6 +6,9 @@ seeds:
   data: 0
   training: 0
 
+# Time limits of SLURM jobs. A training job that runs out continues from its checkpoint.
+cluster: {training_minutes: 30, other_minutes: 30}
+
 # Fig 14. Any list of ranks from 1 to 128, or `all`.
 sweep_ranks: [1, 2, 4, 8, 11, 16, 21, 32, 64, 128]
 

@@ -1,10 +1,12 @@
 """A throw-away copy of the project, in which tests run the real workflow and edit the source."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +17,15 @@ ROOT = Path(__file__).parents[1]
 
 def plan(**overrides):
     return Plan(ROOT / "config", overrides)
+
+
+def wait_until(condition):
+    """The limit only keeps a broken test from hanging."""
+    for _ in range(6000):
+        if condition():
+            return
+        time.sleep(0.1)
+    raise TimeoutError(condition)
 
 
 @dataclass
@@ -35,7 +46,7 @@ class Project:
     def smoke(self):
         return self.root / "results/smoke"
 
-    def start(self, *arguments, config=(), cores=2, preset="smoke", prefix=(), **options):
+    def start(self, *arguments, config=(), cores=2, preset="smoke", prefix=(), stdout=subprocess.PIPE, **options):
         limit = ["--cores", str(cores)] if cores else []
         command = [*prefix, sys.executable, "-m", "snakemake", *arguments, *limit]
         return subprocess.Popen(
@@ -43,7 +54,7 @@ class Project:
             cwd=self.root,
             env=os.environ | {"PYTHONPATH": str(self.root / "src")},
             text=True,
-            stdout=subprocess.PIPE,
+            stdout=stdout,
             stderr=subprocess.STDOUT,
             **options,
         )
@@ -62,6 +73,11 @@ class Project:
     def trained(self, *arguments, **options):
         """Run, and give the models that took a training step."""
         return set(re.findall(r"^(\S+): +\d+%, step", self.snakemake(*arguments, **options), re.MULTILINE))
+
+    def set_trap(self, **order):
+        """See trap.py."""
+        (self.root / "trap").write_text(json.dumps(order))
+        shutil.copy(ROOT / "tests/trap.py", self.root / "src/sitecustomize.py")
 
     def edit(self, path, old, new):
         file = self.root / path

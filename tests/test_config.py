@@ -69,3 +69,44 @@ def test_ambiguous_yaml_is_refused(tmp_path, text, message):
 def test_planning_imports_no_jax():
     code = "import sys, project, koopmake.cli; project.plan(); sys.exit('jax' in sys.modules or 'numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT / "tests").returncode == 0
+
+
+def test_one_line_sweeps_any_ranks():
+    assert len(plan(sweep_ranks="all").job("figures/fig14.nc").inputs) == 128
+    assert list(plan(sweep_ranks=[3, 77]).job("figures/fig14.nc").inputs) == ["3", "77"]
+    with pytest.raises(KoopmakeError, match=r"sweep_ranks.0: should be less than or equal to 128"):
+        plan(sweep_ranks=[129])
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_ablations_differ_from_their_controls_in_one_thing(preset):
+    job = plan(preset=preset).job
+
+    def differences(ablation, control):
+        first, second = (job(f"models/{name}.nc") for name in (ablation, control))
+        keys = {
+            key
+            for section in ("network", "training")
+            for key, value in first.settings[section].items()
+            if value != second.settings[section][key]
+        }
+        inputs = ({role: each.output for role, each in model.inputs.items()}.items() for model in (first, second))
+        return keys | {role for role, _ in next(inputs) ^ next(inputs)}
+
+    assert differences("burgers-data3-r21-noskip", "burgers-data3-r21-skip") == {"skip"}
+    assert differences("heat-nonlinear", "heat-linear") == {"architecture"}
+    for rank in (21, 128):
+        for data_set in (1, 2):
+            assert differences(f"burgers-data{data_set}-r{rank}", f"burgers-data3-r{rank}") == {"train", "validation"}
+        for dt in (0.25, 0.5):
+            assert differences(f"ks-dt{dt}-r{rank}-scratch", f"ks-dt{dt}-r{rank}") == {"previous"}
+
+
+def test_lorenz_starts_may_not_lie_in_the_training_data():
+    with pytest.raises(KoopmakeError, match=r"lorenz.protocol: starts should all be at least train_until"):
+        plan(lorenz={"protocol": {"starts": [50]}})
+
+
+def test_the_paper_presets_dag_builds(project):
+    assert len([path for path in project.rebuilt("--dry-run", preset="paper") if "/models/" in path]) == 30
+    assert plan(preset="paper").memory_mb("models/ks-dt1-r21.nc") > 3100 + 800 + 2000

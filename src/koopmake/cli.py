@@ -6,13 +6,33 @@ from pathlib import Path
 from cyclopts import App
 
 from koopmake import store
-from koopmake.errors import KoopmakeError
+from koopmake.exits import exit_on_user_error
 
 app = App(name="koopmake", help="Koopman autoencoders and chaotic forecasters.")
 
 
 def _report_deleted(paths: list[Path]) -> None:
     print("\n".join(f"Deleted {path}" for path in paths) or "Nothing to delete.")
+
+
+@app.command
+def diff(old: Path, new: Path, /, *, only: str | None = None, html: Path | None = None) -> None:
+    """Compare two folders of figures or tables. Exits with 0 if they agree, and 1 if not.
+
+    Parameters
+    ----------
+    old
+        A folder such as results/reference, results/default or results/figures.
+    new
+        Another.
+    only
+        Compare just this figure or table, such as fig18.
+    html
+        Also write a page that shows old, new and their difference side by side.
+    """
+    from koopmake.diff.command import run_diff
+
+    sys.exit(0 if run_diff(old, new, only=only, page=html) else 1)
 
 
 @app.command
@@ -28,8 +48,5 @@ def forget(model: str, /, *, preset: str = "default") -> None:
 
 
 def main() -> None:
-    try:
+    with exit_on_user_error():
         app()
-    except KoopmakeError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)

@@ -9,6 +9,9 @@ rule simulate_data:
         FOLDER + "/benchmarks/data/{name}.tsv"
     wildcard_constraints:
         name=names_of("data/{name}.nc"),
+    resources:
+        mem_mb=memory_of("data/{name}.nc"),
+        runtime=CLUSTER.other_minutes,
     params:
         spec=spec_of("data/{name}.nc"),
     shell:
@@ -27,6 +30,10 @@ rule train_model:
     wildcard_constraints:
         name=names_of("models/{name}.nc"),
     priority: 1
+    resources:
+        mem_mb=memory_of("models/{name}.nc"),
+        runtime=CLUSTER.training_minutes,
+        local_gpu=1 if LOCAL_GPUS else 0,
     params:
         spec=spec_of("models/{name}.nc"),
     shell:
@@ -45,6 +52,9 @@ rule score_model:
     wildcard_constraints:
         split="validation|development|test",
         name=names_of("models/{name}.nc"),
+    resources:
+        mem_mb=memory_of("scores/{split}/{name}.nc"),
+        runtime=CLUSTER.other_minutes,
     params:
         spec=spec_of("scores/{split}/{name}.nc"),
     shell:
@@ -62,6 +72,9 @@ rule score_dmd:
         FOLDER + "/benchmarks/scores/dmd/{name}.tsv"
     wildcard_constraints:
         name=names_of("scores/dmd/{name}.nc"),
+    resources:
+        mem_mb=memory_of("scores/dmd/{name}.nc"),
+        runtime=CLUSTER.other_minutes,
     params:
         spec=spec_of("scores/dmd/{name}.nc"),
     shell:

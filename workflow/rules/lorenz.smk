@@ -9,6 +9,9 @@ rule run_lorenz_experiment:
         FOLDER + "/benchmarks/lorenz/{name}.tsv"
     wildcard_constraints:
         name=names_of("lorenz/{name}.nc"),
+    resources:
+        mem_mb=memory_of("lorenz/{name}.nc"),
+        runtime=CLUSTER.other_minutes,
     params:
         spec=spec_of("lorenz/{name}.nc"),
     shell:

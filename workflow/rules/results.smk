@@ -13,6 +13,9 @@ rule compute_numbers:
     wildcard_constraints:
         kind="figures|tables",
         name=names_of("figures/{name}.nc") + "|" + names_of("tables/{name}.nc"),
+    resources:
+        mem_mb=memory_of("{kind}/{name}.nc"),
+        runtime=CLUSTER.other_minutes,
     params:
         spec=spec_of("{kind}/{name}.nc"),
     shell:
@@ -35,6 +38,9 @@ rule draw_figure:
         FOLDER + "/benchmarks/figures/{name}.pdf.tsv"
     wildcard_constraints:
         name=names_of("figures/{name}.pdf"),
+    resources:
+        mem_mb=memory_of("figures/{name}.pdf"),
+        runtime=CLUSTER.other_minutes,
     params:
         spec=spec_of("figures/{name}.pdf"),
         caption=lambda wildcards: CAPTIONS[wildcards.name]["text"],
@@ -54,6 +60,9 @@ rule write_table:
         FOLDER + "/benchmarks/tables/{name}.csv.tsv"
     wildcard_constraints:
         name=names_of("tables/{name}.csv"),
+    resources:
+        mem_mb=memory_of("tables/{name}.csv"),
+        runtime=CLUSTER.other_minutes,
     params:
         spec=spec_of("tables/{name}.csv"),
     shell:
@@ -70,8 +79,8 @@ rule publish_figure:
     localrule: True
     params:
         spec=spec_of("figures/{name}.pdf"),
-    run:
-        copy_whole(input, output)
+    shell:
+        "{PYTHON} -m koopmake.jobs.publish results/figures {input:q}"
 
 
 rule publish_table:
@@ -84,5 +93,5 @@ rule publish_table:
     localrule: True
     params:
         spec=spec_of("tables/{name}.csv"),
-    run:
-        copy_whole(input, output)
+    shell:
+        "{PYTHON} -m koopmake.jobs.publish results/tables {input:q}"

@@ -86,7 +86,7 @@ class Filtered(Stepper):
 
 def _refined(model: Filtered, series: np.ndarray) -> Filtered:
     size = series.shape[1]
-    mean, covariance = map(np.array, eqx.filter_jit(Filtered.assimilate)(model, series))
+    mean, covariance = map(np.array, eqx.filter_jit(Filtered.assimilate)(model, jnp.asarray(series)))
     field = Polynomial(model.field.factors, mean[size:].reshape(-1, size))
     return dataclasses.replace(model, field=field, covariance=covariance[size:, size:])
 

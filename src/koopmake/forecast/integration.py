@@ -15,7 +15,8 @@ Samples = TypeVar("Samples", np.ndarray, Array)
 """(time, column)"""
 
 _STAGES = 13  # the last of Dopri8's stages serves only its error estimate
-_COUPLING = np.array([np.pad(row, (0, _STAGES - len(row))) for row in ([], *Dopri8.tableau.a_lower[: _STAGES - 1])])
+_COUPLING = np.zeros((_STAGES, _STAGES))
+_COUPLING[np.tril_indices(_STAGES, -1)] = np.concatenate(Dopri8.tableau.a_lower[: _STAGES - 1])
 _WEIGHTS = Dopri8.tableau.b_sol[:_STAGES]
 
 

@@ -67,7 +67,7 @@ class Reservoir(Stepper):
 
 
 @eqx.filter_jit
-def _listen_to(reservoir: Reservoir, series: np.ndarray) -> tuple[Array, Array]:
+def _listen_to(reservoir: Reservoir, series: Array) -> tuple[Array, Array]:
     return jax.lax.scan(lambda units, state: reservoir.listen(units, state), jnp.zeros_like(reservoir.bias), series)[1]
 
 
@@ -112,7 +112,7 @@ class ReservoirFitter(Fitter[ReservoirSettings]):
             reservoir = dataclasses.replace(
                 unit, couplings=radius * unit.couplings, input_weights=input_scale * unit.input_weights
             )
-            features, guesses = map(np.asarray, _listen_to(reservoir, series[:-1]))
+            features, guesses = map(np.asarray, _listen_to(reservoir, jnp.asarray(series[:-1])))
             regression = Regression(features[kept], (changes - guesses)[kept])
             models += [dataclasses.replace(reservoir, readout=regression.solve(ridge)) for ridge in settings.ridge]
         return models

@@ -1,4 +1,4 @@
-"""`python -m koopmake.jobs SPEC LOG`: run the job that a rule describes."""
+"""`python -m koopmake.jobs SPEC LOG local|submitted`: run the job that a rule describes."""
 
 import json
 import logging
@@ -24,9 +24,11 @@ def _configure_process(is_training: bool) -> None:
         os.environ["JAX_PLATFORMS"] = "cpu"
 
 
-def main(spec_json: str, log_path: str) -> int:
+def main(spec_json: str, log_path: str, place: str) -> int:
     spec = json.loads(spec_json)
-    _configure_process(spec["module"] == "jobs.train")
+    is_training = spec["module"] == "jobs.train"
+    _configure_process(is_training)
+    logging.raiseExceptions = False  # on a full disk, the log file must not bury the message in tracebacks
     log = logging.getLogger("koopmake")
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())
@@ -35,10 +37,12 @@ def main(spec_json: str, log_path: str) -> int:
     from koopmake.jobs.runner import run_job  # NumPy and JAX read the environment when they are imported
 
     try:
-        run_job(spec)
+        run_job(spec, is_training=is_training, is_submitted=place == "submitted")
     except KoopmakeError as error:
         log.error("Error: %s", error)
         return 1
+    except KeyboardInterrupt:
+        return 130
     except Exception:
         log.exception("%s failed", spec["output"])
         return 1

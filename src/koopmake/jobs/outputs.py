@@ -6,9 +6,21 @@ from typing import Any
 
 import xarray as xr
 
+from koopmake.errors import KoopmakeError
 from koopmake.files import replacing
 from koopmake.netcdf import Streamed, open_dataset, write_dataset, write_streamed
 from koopmake.provenance import device_name, library_versions
+
+
+def require_current(digests: dict[Path, str]) -> None:
+    """Without its records in .snakemake/, Snakemake cannot see that settings or code changed. The files can."""
+    for path, digest in digests.items():
+        with open_dataset(path) as dataset:
+            if dataset.attrs.get("digest") != digest:
+                raise KoopmakeError(
+                    f"{path} was made with other settings or code than today's, and Snakemake has no record of that. "
+                    "Add --forceall to the same command: it trains only the models that really changed."
+                )
 
 
 def _record(spec: dict[str, Any]) -> dict[str, Any]:

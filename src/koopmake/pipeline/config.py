@@ -50,6 +50,13 @@ def _spell_out_all(ranks: Any) -> Any:
     return list(ALL_RANKS) if ranks == "all" else ranks
 
 
+class Cluster(Settings):
+    """Time limits, in minutes."""
+
+    training_minutes: Count
+    other_minutes: Count
+
+
 class Config(Settings):
     preset: str
     seeds: Seeds
@@ -59,3 +66,4 @@ class Config(Settings):
     burgers: Study
     ks: Study
     lorenz: Lorenz
+    cluster: Cluster

@@ -53,6 +53,7 @@ class Job:
             "name": PurePosixPath(self.output).stem,
             "preset": preset,
             "inputs": self.input_paths(preset),
+            "input_digests": {role: job.digest for role, job in self.inputs.items()},
             "code": self.code,
             "digest": self.digest,
         }

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from koopmake.pde.settings import POINTS
 from koopmake.pipeline.catalogue import MODELS, PROBLEMS, SPLITS
 from koopmake.pipeline.config import Config
 from koopmake.pipeline.job import Job
@@ -14,6 +15,8 @@ from koopmake.pipeline.lorenz_jobs import LorenzJobs
 from koopmake.pipeline.paper_results import homotopy_table, paper_evidence, paper_figures
 from koopmake.pipeline.recipes import check_overrides
 from koopmake.pipeline.slides_results import slides_evidence, slides_figures, slides_tables
+
+WORKING_MB = 2500
 
 
 class Plan:
@@ -59,6 +62,20 @@ class Plan:
     def job(self, output: str) -> Job:
         """The job that makes `output`, a path under the preset's folder."""
         return self._makers[output]()
+
+    def memory_mb(self, output: str) -> int:
+        """A job's data sets, which only simulation streams, and room to work in."""
+        sets = [job.settings for job in self.job(output).inputs.values() if job.module == "jobs.simulate"]
+        return WORKING_MB + sum(data["trajectories"] * data["snapshots"] * POINTS * 4 for data in sets) // 10**6
+
+    def pages(self, only: str | None = None) -> list[str]:
+        """Every figure and table, or those called `only`."""
+        pages = [*(f"figures/{name}.pdf" for name in self.figures), *(f"tables/{name}.csv" for name in self.tables)]
+        return [page for page in pages if only in (None, Path(page).stem)]
+
+    def numbers_digests(self, only: str | None = None) -> dict[str, str]:
+        numbers = [self.job(page).inputs["numbers"] for page in self.pages(only)]
+        return {job.output: job.digest for job in numbers}
 
     def names(self, pattern: str) -> list[str]:
         """What {name} can be in a pattern such as models/{name}.nc."""

@@ -1,15 +1,17 @@
-"""The real workflow, on the smoke preset, rebuilds exactly what changed."""
+"""The real workflow, on the smoke preset: it builds everything, and rebuilds exactly what changed."""
 
 import json
 import shutil
 
 import numpy as np
+import pandas as pd
+import pypdfium2
 import pytest
 import xarray as xr
 
 import koopmake
 from koopmake import store
-from project import Project
+from project import Project, plan
 
 FIGURE = "results/figures/fig18.pdf"
 FIRST_LINK = "results/smoke/models/ks-dt0.125-r21.nc"
@@ -105,3 +107,50 @@ def test_rebuilding_from_simulation_to_figure_gives_identical_bytes(built, origi
 def test_data_sets_are_independent(original):
     starts = np.concatenate([xr.load_dataset(path).u[:, 0] for path in original.smoke.glob("data/*.nc")])
     assert len(np.unique(starts, axis=0)) == len(starts) > 100
+
+
+def test_a_stale_file_is_caught_even_without_snakemakes_records(built):
+    shutil.rmtree(built.root / ".snakemake")
+    assert "Add --forceall" in built.snakemake("check_fig18", config=CHANGED_LINK, succeeds=False)
+
+
+def test_one_figure_is_checked_against_its_presets_own_reference(built):
+    assert "no reference" in built.snakemake("check_fig18", succeeds=False)
+    built.snakemake("renew_reference_fig18")
+    assert "1 identical" in built.snakemake("check_fig18")
+    assert not (built.smoke / "figures/fig17.pdf").exists()
+
+    reference = built.root / "results/reference/presets/smoke/figures/fig18.nc"
+    numbers = xr.load_dataset(reference)
+    numbers.assign(prediction_loss=numbers.prediction_loss / 2).to_netcdf(reference)
+    assert "1 changed" in built.snakemake("check_fig18", succeeds=False)
+    assert "(x2)" in (built.root / "results/check.html").read_text()
+
+
+def test_everything_builds_and_is_reported(built):
+    built.snakemake()
+    names = list(plan(preset="smoke").figures)
+    assert {f"fig{number}" for number in range(1, 19)} < set(names)
+    for name in names:
+        pdf = built.root / f"results/figures/{name}.pdf"
+        assert "SMOKE TEST" in pypdfium2.PdfDocument(pdf)[0].get_textpage().get_text_range()
+        assert b"/FontFile2" in pdf.read_bytes()
+        assert b"/Type3" not in pdf.read_bytes()
+
+    tables = built.root / "results/tables"
+    claims = pd.read_csv(tables / "claims.csv")
+    assert set(claims.source) == {"Gin et al.", "Zhang"}
+    assert claims[["rule", "verdict"]].notna().all(axis=None)
+    assert not claims.duplicated(["where", "claim"]).any()
+    assert len(pd.read_csv(tables / "homotopy.csv")) == 4
+    assert set(pd.read_csv(tables / "lorenz_inverse.csv").method) == {"feed-forward", "lstm", "shooting"}
+    times = pd.read_csv(tables / "lorenz_vpt.csv")
+    assert " ".join(times.columns) == "method variant noise parameters vpt_mean vpt_std vpt_lyapunov published cut_off"
+    assert (times.cut_off[times.vpt_mean > 0.999] > 0).all()  # the smoke window is 1
+
+    built.snakemake("renew_reference")
+    assert "33 identical" in built.snakemake("check")
+    built.snakemake("--report", "report.html")
+    report = (built.root / "report.html").read_text()
+    assert all(f"{name}.pdf" in report for name in names)
+    assert "learning_rate" in report

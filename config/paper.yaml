@@ -1,0 +1,32 @@
+# The paper's literal protocol, for GPUs. The paper gives its budgets in minutes; so that runs repeat, these are
+# the epochs of the authors' later code.
+cluster: {training_minutes: 1440, other_minutes: 120}
+
+heat:
+  training: &protocol
+    starts: [identity]
+    square_dynamics: false
+    optimiser: adam
+    dynamics_scale: 1
+    warmup_steps: 0
+    final_rate_share: 1
+    gradient_clip: null
+    regularisation: 1.0e-8
+    batch_size: 64
+    sampled_times: null
+    reconstructed_share: 1
+    symmetries: []
+    validation_trajectories: null
+    search: {trials: 20, lowest_rate: 1.0e-6, highest_rate: 1.0e-3, autoencoder_epochs: 3, epochs: 15}
+    epochs: 500
+    patience: 50
+
+burgers:
+  data: {train: 120000, validation: 30000}
+  training: *protocol
+
+ks:
+  data: {train: 120000, validation: 30000, solver_step: 0.025}
+  training:
+    <<: *protocol
+    epochs: 300

@@ -1,0 +1,1 @@
+"""Whether regenerated figures and tables still say the same thing."""

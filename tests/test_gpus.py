@@ -1,0 +1,46 @@
+import os
+
+import jax
+import pytest
+
+from koopmake import gpus
+from koopmake.errors import KoopmakeError
+
+
+@pytest.fixture
+def cuda_machine(project, monkeypatch):
+    """A project in which JAX seems installed for CUDA, on a machine that lists one GPU."""
+    plugin = project.root / "src/jax_cuda_plugin-1.dist-info"
+    plugin.mkdir()
+    (plugin / "METADATA").write_text("Name: jax_cuda_plugin\nVersion: 1\n")
+    (plugin / "entry_points.txt").write_text("[jax_plugins]\nxla_cuda12 = absent\n")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    monkeypatch.delenv("JAX_PLATFORMS")
+    return project
+
+
+def test_local_training_is_limited_to_the_gpus_and_fails_at_once_without_one(cuda_machine):
+    output = cuda_machine.snakemake("results/smoke/models/heat-linear.nc", succeeds=False)
+    assert "Provided resources: local_gpu=1" in output
+    assert output.count("local_gpu=1") >= 2  # the limit, and the training job
+    assert "./run --extra cuda" in output
+    assert "0%, step" not in output
+
+
+def test_a_cluster_job_that_finds_no_gpu_names_the_fix(monkeypatch):
+    monkeypatch.setenv("SLURM_JOB_ID", "7")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    assert gpus.claim_gpu(is_submitted=True) is None  # the tests ask for the CPU
+    assert jax.default_backend() == "cpu"
+    monkeypatch.delenv("JAX_PLATFORMS")
+    with pytest.raises(KoopmakeError, match="given a GPU, but JAX finds none"):
+        gpus.claim_gpu(is_submitted=True)
+
+
+def test_local_jobs_take_different_gpus(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    with gpus.take_one(["a", "b"]):
+        assert os.environ["CUDA_VISIBLE_DEVICES"] == "a"
+        with gpus.take_one(["a", "b"]):
+            assert os.environ["CUDA_VISIBLE_DEVICES"] == "b"
