@@ -1,4 +1,5 @@
 import os
+import re
 
 import jax
 import pytest
@@ -20,9 +21,10 @@ def cuda_machine(project, monkeypatch):
 
 
 def test_local_training_is_limited_to_the_gpus_and_fails_at_once_without_one(cuda_machine):
-    output = cuda_machine.snakemake("results/smoke/models/heat-linear.nc", succeeds=False)
-    assert "Provided resources: local_gpu=1" in output
-    assert output.count("local_gpu=1") >= 2  # the limit, and the training job
+    targets = "results/smoke/models/heat-linear.nc", "results/smoke/models/heat-nonlinear.nc"
+    output = cuda_machine.snakemake(*targets, "--keep-going", succeeds=False)
+    started_and_ended = re.findall(r"^(localrule|Error in rule) train_model", output, re.MULTILINE)
+    assert started_and_ended[:4] == ["localrule", "Error in rule"] * 2
     assert "./run --extra cuda" in output
     assert "0%, step" not in output
 

@@ -27,7 +27,7 @@ def test_the_orbit_agrees_with_an_independent_solver():
 
 def test_the_integrator_has_order_eight():
     with jax.enable_x64():
-        errors = [abs(increment(lambda u: 1 + u**2, jnp.zeros(1), 1.0, steps)[0] - np.tan(1)) for steps in (4, 8)]
+        errors = [abs(increment(lambda u: -(u**2), jnp.ones(1), 4.0, steps)[0] + 0.8) for steps in (16, 32)]
         assert np.log2(float(errors[0] / errors[1])) > 7.5
 
 

@@ -42,9 +42,9 @@ def test_ks_converges_at_fourth_order():
     start = (np.cos(KS.grid() / 4) * (1 + np.sin(KS.grid() / 4)))[None]
     with jax.enable_x64():
         coarse, fine, truth = (
-            np.asarray(make_solver(KS, dt=2, snapshots=2, solver_step=step)(start)) for step in (1 / 32, 1 / 64, 1e-3)
+            np.asarray(make_solver(KS, dt=2, snapshots=2, solver_step=step)(start)) for step in (2**-7, 2**-8, 2**-11)
         )
-    assert np.log2(relative_error(coarse, truth) / relative_error(fine, truth)) == pytest.approx(4, abs=0.4)
+    assert np.log2(relative_error(coarse, truth) / relative_error(fine, truth)) == pytest.approx(4, abs=0.2)
 
 
 def test_ks_advects_to_the_right_where_u_is_positive():

@@ -49,4 +49,4 @@ def forget(model: str, /, *, preset: str = "default") -> None:
 
 def main() -> None:
     with exit_on_user_error():
-        app()
+        app(sys.argv[1:])
