@@ -39,15 +39,18 @@ burgers:
     validate_every: 2000
     validation_trajectories: 300
   overrides:
-    # At the lowest ranks the linear start can be a local minimum, and the way out of it is long.
-    burgers-data?-r[1-7]:
-      training: {starts: [linear, identity], steps: 12000, learning_rate: 5.0e-3, dynamics_scale: 0.1, reconstructed_share: 0.5}
-    # At these three the paper's start is the better one, so the other is not tried.
-    burgers-data?-r[124]: {training: {starts: [identity]}}
-    burgers-data?-r1: {training: {steps: 6000}}
-    burgers-data?-r4: {training: {steps: 22000}}
-    burgers-data?-r1?: {training: {steps: 10000}}
-    burgers-data?-r21: {training: {steps: 11000}}
+    # Below rank 21 the gains come from slowly learned, nonlinear compression, which wants long runs at a high rate.
+    burgers-data?-r?: &narrow
+      training: {steps: 16000, learning_rate: 5.0e-3, dynamics_scale: 0.1, reconstructed_share: 0.5}
+    burgers-data?-r1?: *narrow
+    # At the lowest ranks either start can end in a local minimum, so validation chooses between them.
+    burgers-data?-r[3567]: {training: {starts: [linear, identity]}}
+    # The sweep's own lowest ranks have one start each, already chosen on validation data.
+    burgers-data?-r1: {training: {starts: [identity], steps: 6000}}
+    burgers-data?-r2: {training: {steps: 28000, learning_rate: 4.0e-3, dynamics_scale: 0.3, regularisation: 1.0e-5}}
+    burgers-data?-r4: {training: {starts: [identity], steps: 32000, learning_rate: 6.0e-3}}
+    burgers-data?-r11: {training: {steps: 10000, learning_rate: 3.0e-3, dynamics_scale: 0.05, reconstructed_share: 1}}
+    burgers-data?-r[23]?: {training: {steps: 11000}}
     burgers-data?-r[6-9]?: {training: {steps: 4000}}
     burgers-data?-r1??: {training: {steps: 4000}}
     burgers-data3-r21-*skip: {training: {steps: 6000}}
@@ -65,7 +68,9 @@ ks:
     validate_every: 1000
     validation_trajectories: 48
   overrides:
-    ks-dt0.125-r1??: {training: {steps: 7500, regularisation: 6.0e-5}}
+    # At full width the networks can lean on the sharp edges of the training families, so they need more of it.
+    ks-dt0.125-r1??: {training: {steps: 7000, regularisation: 2.5e-4}}
+    ks-dt0.25-r1??: {training: {regularisation: 2.5e-4}}
     # At the long steps nearly all the loss is in the forecast, so less time goes to the round trips.
     ks-dt0.5-*: {training: {steps: 6000, reconstructed_share: 0.25}}
     ks-dt1-*: {training: {steps: 8000, reconstructed_share: 0.25}}
@@ -89,8 +94,8 @@ lorenz:
     slides:
       reservoir: &plain {readout: plain, spectral_radius: 0.9, input_scale: 0.5, bias_scale: 0, ridge: 1.0e-6}
       hybrid: *plain
-      multistep: &adam {steps: 5000, learning_rate: 2.0e-3, input_scale: 0.5, output_scale: 4, refit: false}
+      multistep: &adam {steps: 4000, learning_rate: 2.0e-3, input_scale: 0.5, output_scale: 4, refit: false}
       multistep-resnet: *adam
     tuned: {}
-  forward_pinn: {horizon: 35, iterations: 10, adam_horizons: [1, 3], adam_steps: 8000}
-  inverse: {horizon: 10, points: 21, noise: 0.01, adam_steps: 12000, soap_steps: 4000, shooting_starts: 12}
+  forward_pinn: {horizon: 25, frozen_horizon: 40, iterations: 10, adam_horizons: [1, 3], adam_steps: 8000}
+  inverse: {horizon: 10, points: 21, noise: 0.01, adam_steps: 8000, soap_steps: 4000, shooting_starts: 12}

@@ -26,5 +26,5 @@ lorenz:
       multistep: *network
       multistep-resnet: *network
       polynomial: {degree: 2}
-  forward_pinn: {horizon: 0.2, iterations: 2, adam_horizons: [0.2], adam_steps: 3}
+  forward_pinn: {horizon: 0.2, frozen_horizon: 0.2, iterations: 2, adam_horizons: [0.2], adam_steps: 3}
   inverse: {horizon: 1, points: 6, adam_steps: 3, soap_steps: 3, shooting_starts: 1}

@@ -28,8 +28,10 @@ def draw(folder, title="Loss"):
     figure.savefig(folder / "figures/fig18.pdf")
 
 
-def tabulate(folder, verdict="reproduced"):
-    table = table_of([{"claim": "<b>a</b>", "verdict": verdict}], ["claim"]).assign_attrs(preset="default")
+def tabulate(folder, verdict="reproduced", ours=1.2):
+    table = table_of([{"claim": "<b>a</b>", "ours": ours, "verdict": verdict}], ["claim"]).assign_attrs(
+        preset="default"
+    )
     table.to_netcdf(folder / "tables/claims.nc")
     (folder / "tables/claims.csv").write_text(as_csv(table))
     (folder / "tables/claims.md").touch()
@@ -112,6 +114,13 @@ def test_a_change_of_drawing_alone_shows_as_such(diff, new):
     draw(new, "Lass")
     code, output = diff()
     assert (code, "the drawing changed, the numbers did not" in output) == (0, True)
+
+
+@pytest.mark.parametrize(("ours", "expected_code"), [(1.3, 0), (5.0, 1), (1.2, 1)])
+def test_a_flipped_verdict_counts_unless_its_measure_barely_crossed_the_line(diff, new, ours, expected_code):
+    tabulate(new, "worse", ours)
+    code, output = diff()
+    assert (code, "reproduced -> worse" in output) == (expected_code, True)
 
 
 def test_different_presets_are_not_compared(diff, new):

@@ -1,4 +1,4 @@
-"""The store: every trained model of a preset, under the digest of its settings, code and data."""
+"""The store: every trained model and Lorenz experiment of a preset, under the digest of its settings, code and data."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -21,12 +21,16 @@ class Entry(NamedTuple):
         return self.result.with_suffix(".checkpoint.nc")
 
 
+def _targets(folder: Path) -> list[Path]:
+    return [path for kind in ("models", "lorenz") for path in folder.glob(f"{kind}/[!.]*.nc")]
+
+
 def prune(folder: Path) -> list[Path]:
     """Delete, and list, the stored models and checkpoints that are not today's targets."""
     from koopmake.netcdf import open_dataset  # restoring a model needs no xarray
 
     kept = set()
-    for target in folder.glob("models/[!.]*.nc"):
+    for target in _targets(folder):
         with open_dataset(target) as model:
             kept.add(Entry(folder, target.stem, model.attrs.get("digest", "")).result)
     # A model with no target is being rebuilt, or its rebuild failed: the store may hold its only copy.
@@ -39,7 +43,7 @@ def forget(folder: Path, name: str) -> list[Path]:
     stored = {path.name: path for path in folder.glob("store/*")}
     if name not in stored:
         raise KoopmakeError(f"{folder}/store holds no model {name!r}. It holds: {', '.join(sorted(stored)) or 'none'}.")
-    return _delete([*stored[name].glob("*.nc"), *folder.glob(f"models/{name}.nc")])
+    return _delete([*stored[name].glob("*.nc"), *(path for path in _targets(folder) if path.stem == name)])
 
 
 def _delete(paths: list[Path]) -> list[Path]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from koopmake.diff.tolerances import ARBITRARY, Tolerance, tolerance_for
+from koopmake.diff.tolerances import ARBITRARY, FAMILY_LOSS, Tolerance, tolerance_for
 
 
 class Movement(NamedTuple):
@@ -53,6 +53,17 @@ def _movement(old: xr.DataArray, new: xr.DataArray, tolerance: Tolerance) -> Mov
     return Movement(f"{_place(old, at)}: {before[at]:.4g} -> {after[at]:.4g}{ratio}", float(used[at]), tolerance.kind)
 
 
+def _verdict_movement(old: xr.Dataset, new: xr.Dataset) -> Movement:
+    """A claim near the edge of its rule flips with the seed, so a flip counts as far as its measure moved."""
+    used = np.where(
+        old.verdict.values != new.verdict.values, severities(old.ours.values, new.ours.values, FAMILY_LOSS), -1
+    )
+    at = int(used.argmax())
+    description = f"{_place(old.verdict, at)}: {old.verdict.values[at]} -> {new.verdict.values[at]}"
+    # With the same measure, it is the rule that changed.
+    return Movement(description, float(used[at]) or np.inf, "verdict")
+
+
 def movements(name: str, old: xr.Dataset, new: xr.Dataset) -> list[Movement]:
     """One for each variable or coordinate that differs, the worst first."""
     found = []
@@ -61,5 +72,6 @@ def movements(name: str, old: xr.Dataset, new: xr.Dataset) -> list[Movement]:
             state = "gone" if variable in old.variables else "new"
             found.append(Movement(f"{variable} is {state}", np.inf, "structure"))
         elif movement := _movement(old[variable], new[variable], tolerance_for(name, variable)):
-            found.append(movement)
+            is_flip = variable == "verdict" and "ours" in old and "ours" in new and old.sizes == new.sizes
+            found.append(_verdict_movement(old, new) if is_flip else movement)
     return sorted(found, key=lambda movement: -movement.severity)

@@ -8,6 +8,11 @@ from matplotlib.image import AxesImage
 from koopmake.figures.style import BLACK, BLUE, FIELD_COLOURS, GREEN, MARKERS, METHOD_COLOURS, VERMILION
 
 
+def colour_limit(field: xr.DataArray) -> float:
+    """Lets the largest hundredth saturate, or a sharp first state would wash out all that follows."""
+    return float(abs(field).quantile(0.99))
+
+
 def show_field(axes: Axes, field: xr.DataArray, limit: float) -> AxesImage:
     """A (time, x) field, with colours from -limit to limit."""
     extent = (float(field.x[0]), float(field.x[-1]), float(field.time[0]), float(field.time[-1]))
@@ -25,8 +30,8 @@ def show_field(axes: Axes, field: xr.DataArray, limit: float) -> AxesImage:
 
 def show_identity_fit(axes: Axes, output: xr.DataArray) -> list[Artist]:
     """A network's output against y = x. Gives the legend's entries."""
-    domain = axes.axvspan(-1, 1, color=GREEN, alpha=0.15, linewidth=0, label="Training domain")
-    (trained,) = axes.plot(output.x, output, color=BLUE, linewidth=2, label="Trained network")
+    domain = axes.axvspan(-1, 1, color=GREEN, alpha=0.15, linewidth=0, label="Training")
+    (trained,) = axes.plot(output.x, output, color=BLUE, linewidth=2, label="Network")
     (exact,) = axes.plot(output.x, output.x, "--", color=VERMILION, label="Identity")
     axes.set(xlabel="$x$", ylabel="$f(x)$", ylim=(-4.3, 4.3))
     return [trained, exact, domain]

@@ -7,34 +7,40 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from diffrax import Dopri8
+from diffrax import Dopri8, Tsit5
 from jaxtyping import Array, Float
 
 VectorField = Callable[[Float[Array, " variable"]], Float[Array, " variable"]]
 Samples = TypeVar("Samples", np.ndarray, Array)
 """(time, column)"""
 
-_STAGES = 13  # the last of Dopri8's stages serves only its error estimate
-_COUPLING = np.zeros((_STAGES, _STAGES))
-_COUPLING[np.tril_indices(_STAGES, -1)] = np.concatenate(Dopri8.tableau.a_lower[: _STAGES - 1])
-_WEIGHTS = Dopri8.tableau.b_sol[:_STAGES]
+SOLVERS: dict[int, Any] = {5: Tsit5, 8: Dopri8}
 
 
-def increment(field: VectorField, state: Array, dt: float, substeps: int = 1) -> Array:
-    """The change of `state` over `dt`, by fixed steps of Dormand and Prince's order-8 method.
+def _tableau(order: int) -> tuple[np.ndarray, np.ndarray]:
+    """The stages' coupling and weights. Each solver's last stage serves only its error estimate."""
+    tableau = SOLVERS[order].tableau
+    weights = tableau.b_sol[:-1]
+    coupling = np.zeros((len(weights), len(weights)))
+    coupling[np.tril_indices(len(weights), -1)] = np.concatenate(tableau.a_lower[:-1])
+    return coupling, weights
+
+
+def increment(field: VectorField, state: Array, dt: float, substeps: int = 1, *, order: int = 8) -> Array:
+    """The change of `state` over `dt`, by fixed Runge-Kutta steps.
 
     diffeqsolve would round the state after each substep. Summing the small change apart keeps a digit more,
     and a digit is worth 2.5 time units of a Lorenz forecast.
     """
-    step = dt / substeps
+    step, (coupling, weights) = dt / substeps, _tableau(order)
 
     def substep(_: int, change: Array) -> Array:
         def add_stage(stage: int, slopes: Array) -> Array:
-            offset = (jnp.asarray(_COUPLING)[stage][:, None] * slopes).sum(axis=0)
+            offset = (jnp.asarray(coupling)[stage][:, None] * slopes).sum(axis=0)
             return slopes.at[stage].set(field(state + (change + step * offset)))
 
-        slopes = jax.lax.fori_loop(0, _STAGES, add_stage, jnp.zeros((_STAGES, len(state)), state.dtype))
-        return change + step * (_WEIGHTS[:, None] * slopes).sum(axis=0)
+        slopes = jax.lax.fori_loop(0, len(weights), add_stage, jnp.zeros((len(weights), len(state)), state.dtype))
+        return change + step * (weights[:, None] * slopes).sum(axis=0)
 
     return jax.lax.fori_loop(0, substeps, substep, jnp.zeros_like(state))
 

@@ -18,7 +18,7 @@ from koopmake.forecast.settings import MultistepSettings
 
 BATCH = 128
 GAUSS_NODES = 5
-REFITS = 3
+REFITS = 2
 
 
 class FieldNetwork(eqx.Module):
@@ -43,6 +43,8 @@ class FieldNetwork(eqx.Module):
 class Multistep(Stepper):
     network: FieldNetwork
     """The standardised change per sample: time is counted in samples."""
+    order: int
+    """Of the integrator. Only a refitted field is accurate enough to need 8."""
 
     @property
     def parameter_count(self) -> int:
@@ -50,7 +52,8 @@ class Multistep(Stepper):
         return self.network.first.size + self.network.inner.size + self.network.readout[:-1].size
 
     def step(self, state: Array, memory: Any) -> tuple[Array, Any]:
-        return state + self.scaling.deviation * increment(self.network, self.scaling(state), 1.0), memory
+        change = increment(self.network, self.scaling(state), 1.0, order=self.order)
+        return state + self.scaling.deviation * change, memory
 
 
 @eqx.filter_jit
@@ -131,10 +134,10 @@ class MultistepFitter(Fitter[MultistepSettings]):
 
     def fit(self, series: np.ndarray, settings: MultistepSettings) -> list[Stepper]:
         if not settings.refit:
-            return [Multistep(self.scaling, self._network)]
+            return [Multistep(self.scaling, self._network, order=5)]
         regression = _collocation(self._network, self.scaling, series, min(settings.ridge))
         return [
-            Multistep(self.scaling, dataclasses.replace(self._network, readout=regression.solve(ridge)))
+            Multistep(self.scaling, dataclasses.replace(self._network, readout=regression.solve(ridge)), order=8)
             for ridge in settings.ridge
         ]
 

@@ -1,6 +1,7 @@
 """Ridge regression that stays accurate to the limit of float64."""
 
 import numpy as np
+import scipy.linalg
 
 from koopmake.errors import KoopmakeError
 
@@ -18,17 +19,25 @@ def require_room(samples: int, features: int, remedy: str) -> None:
 
 
 class Regression:
-    """One SVD serves every ridge. The normal equations would square the condition number and lose half the digits."""
+    """QR, then an SVD of R, which serves every ridge. The normal equations would lose half the digits."""
 
     def __init__(self, features: np.ndarray, targets: np.ndarray) -> None:
         self._features, self._targets = features, targets
-        self._left, self._values, self._right = np.linalg.svd(features, full_matrices=False)
+        (reflectors, self._scales), triangle = scipy.linalg.qr(features, mode="raw")
+        self._reflectors = reflectors[:, : len(self._scales)]
+        self._left, self._values, self._right = np.linalg.svd(triangle, full_matrices=False)
+        self._projected_targets = self._project(targets)
+
+    def _project(self, columns: np.ndarray) -> np.ndarray:
+        """Onto the left singular vectors, without forming Q, which would double the cost."""
+        rotated = scipy.linalg.lapack.dormqr("L", "T", self._reflectors, self._scales, columns, columns.shape[1])[0]
+        return self._left.T @ rotated[: len(self._left)]
 
     def solve(self, ridge: float) -> np.ndarray:
         values = self._values[:, None]
-        weights = np.zeros((self._features.shape[1], self._targets.shape[1]))
-        for _ in range(2):  # the second pass is iterative refinement
-            residual = self._targets - self._features @ weights
-            pull = values * (self._left.T @ residual) - ridge * (self._right @ weights)
-            weights = weights + self._right.T @ (pull / (values**2 + ridge + np.finfo(float).tiny))
-        return weights
+        curvature = values**2 + ridge + np.finfo(float).tiny
+        rotated = values * self._projected_targets / curvature
+        # One step of iterative refinement.
+        residual = self._targets - self._features @ (self._right.T @ rotated)
+        correction = (values * self._project(residual) - ridge * rotated) / curvature
+        return self._right.T @ rotated + self._right.T @ correction

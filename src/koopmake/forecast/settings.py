@@ -15,7 +15,7 @@ Choices = Annotated[
     BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given]),
 ]
 
-RIDGES = (1e-28, 1e-25, 1e-22, 1e-18, 1e-14, 1e-11, 1e-8, 1e-6, 1e-4, 1e-2, 1.0)
+RIDGES = (1e-28, 1e-23, 1e-17, 1e-12, 1e-8, 1e-6, 1e-4, 1e-2, 1.0)
 
 
 class MethodSettings(Settings):
@@ -50,7 +50,7 @@ class MultistepSettings(MethodSettings):
     output_scale: Positive = 200.0
     """Multiplies the last layer. A large one lets the hidden layers stay smooth, which the refit needs."""
     refit: bool = True
-    ridge: Choices[NonNegative] = (1e-24, 1e-16, 1e-10, 1e-4)
+    ridge: Choices[NonNegative] = (1e-24, 1e-12, 1e-4)
 
 
 class FilteredSettings(MethodSettings):

@@ -73,6 +73,8 @@ class KoopmanModel:
         times = np.arange(checked_steps(steps, bytes_per_step=4 * np.size(states)) + 1)
         start = 0.0
         if isinstance(states, xr.DataArray) and "time" in states.coords and "time" not in states.dims:
+            if states.time.dtype.kind not in "fiu":
+                raise KoopmakeError("This model's time is a plain number. Drop the input's `time` coordinate.")
             start, states = float(states.time), states.drop_vars("time")
         coords = {"time": start + self.dt * times, "x": self.x}
         return self._apply(lambda u: self._decoded(self._advanced(self._encoded(u), times)), states, "x", coords)

@@ -31,6 +31,7 @@ class Protocol(Settings):
 
 class ForwardPinn(Settings):
     horizon: Annotated[Positive, Field(ge=0.2, le=100)]
+    frozen_horizon: Annotated[Positive, Field(ge=0.2, le=100)]
     adam_horizons: Annotated[tuple[Annotated[Positive, Field(ge=0.1, le=100)], ...], Field(min_length=1)]
     adam_steps: Count
     iterations: Count

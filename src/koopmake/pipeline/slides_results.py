@@ -33,7 +33,7 @@ def _noisy(jobs: LorenzJobs) -> list[Job]:
 def _forward(jobs: LorenzJobs, rho: float) -> list[Job]:
     pinn = jobs.settings.forward_pinn
     whole = [jobs.forward("pinn-whole", rho, horizon) for horizon in pinn.adam_horizons]
-    return [*whole, *(jobs.forward(method, rho, pinn.horizon) for method in ("pinn", "pinn-frozen"))]
+    return [*whole, jobs.forward("pinn", rho, pinn.horizon), jobs.forward("pinn-frozen", rho, pinn.frozen_horizon)]
 
 
 def _inverse(jobs: LorenzJobs) -> list[Job]:

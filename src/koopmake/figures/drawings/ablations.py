@@ -3,7 +3,7 @@
 import xarray as xr
 from matplotlib.figure import Figure
 
-from koopmake.figures.panels import show_field
+from koopmake.figures.panels import colour_limit, show_field
 from koopmake.figures.style import (
     BLUE,
     FULL_WIDTH,
@@ -15,14 +15,14 @@ def draw(numbers: xr.Dataset) -> Figure:
     labels = list(numbers.model.values)
     figure = Figure((FULL_WIDTH, 4.4))
     panels = figure.subplot_mosaic([["Exact", *labels[:2]], ["losses", *labels[2:]]])
-    limit = float(abs(case.exact).max())
+    limit = colour_limit(case.exact)
     image = show_field(panels["Exact"], case.exact, limit)
     panels["Exact"].set(title="Exact", xlabel="$x$", ylabel="$t$")
     for label in labels:
         forecast = case.sel(model=label)
         show_field(panels[label], forecast.forecast, limit)
         panels[label].set(title=f"{label}, loss {float(forecast.example_loss):.2g}", xlabel="$x$", ylabel="$t$")
-    figure.colorbar(image, ax=[panels[label] for label in labels[1::2]], label="$u$", aspect=30)
+    figure.colorbar(image, ax=[panels[label] for label in labels[1::2]], label="$u$", aspect=30, extend="both")
     losses = panels["losses"]
     losses.plot(numbers.prediction_loss, labels, "o", color=BLUE)
     losses.set(title="Whole test set", xscale="log", xlabel="Prediction loss", ylim=(len(labels) - 0.5, -0.5))

@@ -3,7 +3,7 @@
 import xarray as xr
 from matplotlib.figure import Figure
 
-from koopmake.figures.panels import show_field
+from koopmake.figures.panels import colour_limit, show_field
 from koopmake.figures.style import (
     COLOURS,
     FULL_WIDTH,
@@ -18,9 +18,9 @@ def draw(numbers: xr.Dataset) -> Figure:
     rows = figure.subplots(numbers.sizes["case"], 2 + len(models), sharex=True, squeeze=False)
     for (start, *fields), name in zip(rows, numbers.case.values, strict=True):
         case = numbers.sel(case=name)
-        limit = float(abs(case.exact).max())
+        limit = colour_limit(case.exact)
         start.plot(case.x, case.exact[0], color=GREY, label="Exact")
-        start.set(title=f"{name[0].upper()}{name[1:]}, $t = 0$", ylabel="$u$")
+        start.set(title=f"{name}, $t = 0$", ylabel="$u$")
         image = show_field(fields[0], case.exact, limit)
         fields[0].set(title="Exact", ylabel="$t$")
         for axes, model, colour in zip(fields[1:], models, COLOURS, strict=False):
@@ -29,7 +29,7 @@ def draw(numbers: xr.Dataset) -> Figure:
             show_field(axes, forecast.forecast, limit)
             axes.set_title(f"{model}{separator}loss {float(forecast.example_loss):.2g}")
             axes.tick_params(labelleft=False)
-        figure.colorbar(image, ax=fields[-1], label="$u$", aspect=12)
+        figure.colorbar(image, ax=fields[-1], label="$u$", aspect=12, extend="both")
     for axes in rows[-1]:
         axes.set_xlabel("$x$")
     figure.legend(*rows[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)

@@ -17,17 +17,12 @@ def _homotopy_claims(table: xr.Dataset) -> Iterator[Claim]:
         for route in ("homotopy", "scratch"):
             if not np.isnan(published := row[f"published_{route}_total"]):
                 yield number("Section 5", f"Total validation loss, {case}, {route}", published, row[f"{route}_total"])
-        claim = f"Percent more loss without homotopy, {case}"
+        published, ours = (1 + row[key] / 100 for key in ("published_increase_percent", "increase_percent"))
         yield number(
-            "Section 5", claim, row["published_increase_percent"], row["increase_percent"], ("smaller", "larger")
+            "Section 5", f"Loss from scratch over loss by homotopy, {case}", published, ours, ("smaller", "larger")
         )
-    yield statement(
-        "Section 5",
-        "Homotopy is more accurate",
-        "the least increase without it, in percent",
-        table.increase_percent.min(),
-        above=0,
-    )
+    gain = (table.scratch_total / table.homotopy_total).min(skipna=False)
+    yield statement("Section 5", "Homotopy is more accurate", "the least ratio of scratch to homotopy", gain, above=1)
     share = (table.homotopy_steps_to_match_scratch / table.steps).max(skipna=False)
     yield statement(
         "Section 5",

@@ -1,0 +1,19 @@
+import re
+
+import numpy as np
+
+from project import ROOT
+
+
+def test_the_forecaster_example_runs_and_is_right(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code = re.search(r"```python\n(.*?)```", (ROOT / "docs/forecasters.md").read_text(), re.DOTALL)[1]
+    names = {}
+    exec(code, names)
+    np.testing.assert_allclose(names["future"][:, 0], np.sin(0.05 * np.arange(2000, 2500)), atol=1e-4)
+
+
+def test_every_link_between_pages_leads_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"

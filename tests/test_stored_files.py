@@ -1,0 +1,22 @@
+"""Files that a release wrote must open, and forecast alike, in every later one. Never regenerate them."""
+
+import json
+
+import numpy as np
+import pytest
+
+import koopmake
+from koopmake.lorenz.systems import lorenz_system, orbit
+from project import ROOT
+
+STORED = ROOT / "tests/stored"
+
+
+@pytest.mark.parametrize(("name", "expected"), json.loads((STORED / "forecasts.json").read_text()).items())
+def test_a_released_file_forecasts_as_it_did(name, expected):
+    model = koopmake.load(STORED / f"{name}.nc")
+    if isinstance(model, koopmake.KoopmanModel):
+        forecast = model.predict(np.sin(np.arange(16.0)), 3)
+    else:
+        forecast = model.forecast(orbit(lorenz_system(), 0.02, 29), 3)
+    np.testing.assert_allclose(forecast[-1], expected, atol=1e-4)
