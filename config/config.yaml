@@ -39,17 +39,18 @@ burgers:
     validate_every: 2000
     validation_trajectories: 300
   overrides:
-    # Below rank 21 the gains come from slowly learned, nonlinear compression, which wants long runs at a high rate.
-    burgers-data?-r?: &narrow
+    # Below rank 21 the gains come from nonlinear compression, which is learned slowly.
+    burgers-data?-r[89]: {training: {steps: 20000, learning_rate: 2.5e-3}}
+    burgers-data?-r1?: {training: {steps: 17000, learning_rate: 2.5e-3}}
+    burgers-data?-r11: {training: {steps: 10000, learning_rate: 3.0e-3}}
+    burgers-data?-r[1-7]:
       training: {steps: 16000, learning_rate: 5.0e-3, dynamics_scale: 0.1, reconstructed_share: 0.5}
-    burgers-data?-r1?: *narrow
     # At the lowest ranks either start can end in a local minimum, so validation chooses between them.
     burgers-data?-r[3567]: {training: {starts: [linear, identity]}}
-    # The sweep's own lowest ranks have one start each, already chosen on validation data.
+    # For the default sweep's ranks that choice is already made.
     burgers-data?-r1: {training: {starts: [identity], steps: 6000}}
-    burgers-data?-r2: {training: {steps: 28000, learning_rate: 4.0e-3, dynamics_scale: 0.3, regularisation: 1.0e-5}}
+    burgers-data?-r2: {training: {steps: 26000, learning_rate: 3.0e-3, dynamics_scale: 0.3, regularisation: 1.0e-5}}
     burgers-data?-r4: {training: {starts: [identity], steps: 32000, learning_rate: 6.0e-3}}
-    burgers-data?-r11: {training: {steps: 10000, learning_rate: 3.0e-3, dynamics_scale: 0.05, reconstructed_share: 1}}
     burgers-data?-r[23]?: {training: {steps: 11000}}
     burgers-data?-r[6-9]?: {training: {steps: 4000}}
     burgers-data?-r1??: {training: {steps: 4000}}

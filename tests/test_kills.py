@@ -1,6 +1,5 @@
 """After any kill, the same command finishes with the weights of an uninterrupted run."""
 
-import resource
 import shutil
 from signal import SIGKILL, SIGTERM
 
@@ -86,11 +85,9 @@ def test_a_full_disk_gives_a_clear_error_and_damages_nothing(undisturbed, tmp_pa
     (stored,) = project.smoke.glob("store/*/*.nc")
     before = stored.read_bytes()
 
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20))
-
+    little_room = "bash", "-c", 'ulimit -f 1024; exec "$@"', "bash"
     larger = ["heat={data: {train: 200}}"]
-    output = project.snakemake(TARGET, config=larger, preexec_fn=limit_file_size, succeeds=False)
+    output = project.snakemake(TARGET, config=larger, prefix=little_room, succeeds=False)
     assert "Could not write results/smoke/data/heat-train.nc" in output
     assert "Traceback" not in output
     assert not list(project.smoke.glob("data/.partial*"))
