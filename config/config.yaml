@@ -49,7 +49,7 @@ burgers:
     burgers-data?-r[3567]: {training: {starts: [linear, identity]}}
     # For the default sweep's ranks that choice is already made.
     burgers-data?-r1: {training: {starts: [identity], steps: 6000}}
-    burgers-data?-r2: {training: {steps: 26000, learning_rate: 3.0e-3, dynamics_scale: 0.3, regularisation: 1.0e-5}}
+    burgers-data?-r2: {training: {steps: 42000, learning_rate: 3.0e-3, dynamics_scale: 0.3, regularisation: 1.0e-5}}
     burgers-data?-r4: {training: {starts: [identity], steps: 32000, learning_rate: 6.0e-3}}
     burgers-data?-r[23]?: {training: {steps: 11000}}
     burgers-data?-r[6-9]?: {training: {steps: 4000}}
@@ -98,5 +98,5 @@ lorenz:
       multistep: &adam {steps: 4000, learning_rate: 2.0e-3, input_scale: 0.5, output_scale: 4, refit: false}
       multistep-resnet: *adam
     tuned: {}
-  forward_pinn: {horizon: 25, frozen_horizon: 40, iterations: 10, adam_horizons: [1, 3], adam_steps: 8000}
+  forward_pinn: {horizon: 30, frozen_horizon: 40, iterations: 10, adam_horizons: [1, 3], adam_steps: 8000}
   inverse: {horizon: 10, points: 21, noise: 0.01, adam_steps: 8000, soap_steps: 4000, shooting_starts: 12}

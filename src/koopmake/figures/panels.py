@@ -40,10 +40,16 @@ def show_identity_fit(axes: Axes, output: xr.DataArray) -> list[Artist]:
 def show_sweep(axes: Axes, mean: xr.DataArray, spread: xr.DataArray, cut_off: xr.DataArray) -> None:
     """Each method's valid time along one other dimension. An arrow marks a mean that is only a lower bound."""
     for method, marker in zip(mean.method.values, MARKERS, strict=False):
-        values = mean.sel(method=method)
+        values = mean.sel({"method": method})
         x = values[values.dims[0]]
         axes.errorbar(
-            x, values, spread.sel(method=method), marker=marker, color=METHOD_COLOURS[method], capsize=2, label=method
+            x,
+            values,
+            spread.sel({"method": method}),
+            marker=marker,
+            color=METHOD_COLOURS[method],
+            capsize=2,
+            label=method,
         )
     bounded = mean.where(cut_off > 0).to_series().dropna()
     if len(bounded):

@@ -94,12 +94,15 @@ def solve_by_windows(
     span, layers = WINDOW, random_layers((1, 24, 3) if is_frozen else (1, 16, 16, 3), random)
     layers[-1] = jax.tree.map(np.zeros_like, layers[-1])
     windows = np.maximum(np.ceil(times / span - 1e-9).astype(int) - 1, 0)
-    solve, trace = _window_solver(span, iterations, is_frozen), jax.jit(_path)
+    solve_all, solve_output = (_window_solver(span, iterations, only_output) for only_output in (False, True))
+    trace = jax.jit(_path)
     solution = []
     with jax.enable_x64():
         start, parameters = jnp.array(system.start), jnp.array(system.parameters)
         for window in range(windows[-1] + 1):
-            trained = solve(layers, parameters, start)
+            trained = layers if is_frozen else solve_all(layers, parameters, start)
+            # Steps in all weights stall near an error of 1e-5. The output layer alone then gains five digits.
+            trained = solve_output(trained, parameters, start)
             places = np.append(2 * (times[windows == window] / span - window) - 1, 1.0)
             *states, start = np.asarray(trace(trained, start, span, places))
             solution += states

@@ -14,7 +14,7 @@ def numbered_inputs(task: Task) -> list[xr.Dataset]:
 
 
 def read_runs(task: Task) -> list[xr.Dataset]:
-    return [results.sel(method=method) for results in numbered_inputs(task) for method in results.method.values]
+    return [results.sel({"method": method}) for results in numbered_inputs(task) for method in results.method.values]
 
 
 def label(run: xr.Dataset) -> str:
