@@ -71,7 +71,7 @@ fig17:
 fig18:
   group: Kuramoto-Sivashinsky equation
   title: Fig 18, the time step
-  text: Test prediction loss, pooled over five families, along the homotopy chain, with the published values and linear DMD.
+  text: Test prediction loss, pooled over five families, along the homotopy chain, with the published values and linear DMD, whose growth is capped on validation data.
 lorenz_diagrams:
   group: Lorenz-63
   title: The models

@@ -47,7 +47,7 @@ class KoopmanJobs:
         return Job(f"scores/{split}/{model}.nc", "jobs.score", {"every_term": split == "validation"}, inputs)
 
     def dmd(self, problem: str) -> Job:
-        inputs = {split: self.data(problem, split) for split in ("train", "test")}
+        inputs = {split: self.data(problem, split) for split in ("train", "validation", "test")}
         # Every equation here has both symmetries, and the baseline gets them whatever the networks get.
         settings = {"ranks": list(PAPER_RANKS), "symmetries": ["shift", "reflect"]}
         return Job(f"scores/dmd/{problem}.nc", "jobs.score_dmd", settings, inputs)

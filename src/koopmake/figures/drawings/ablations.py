@@ -25,6 +25,11 @@ def draw(numbers: xr.Dataset) -> Figure:
     figure.colorbar(image, ax=[panels[label] for label in labels[1::2]], label="$u$", aspect=30, extend="both")
     losses = panels["losses"]
     losses.plot(numbers.prediction_loss, labels, "o", color=BLUE)
-    losses.set(title="Whole test set", xscale="log", xlabel="Prediction loss", ylim=(len(labels) - 0.5, -0.5))
+    losses.set(
+        title="Whole test set",
+        xlim=(0, 1.15 * float(numbers.prediction_loss.max())),
+        xlabel="Prediction loss",
+        ylim=(len(labels) - 0.5, -0.5),
+    )
     losses.grid(axis="y", linewidth=0.3)
     return figure
