@@ -15,7 +15,7 @@ from koopmake.koopman.settings import Network
 from koopmake.koopman.windows import Windows
 from koopmake.netcdf import open_dataset
 
-GROWTH_CAPS = (np.inf, 1.03, 1.02, 1.01, 1.0, 0.99, 0.98, 0.96, 0.93, 0.9)
+GROWTH_CAPS = (np.inf, 1.03, 1.02, 1.01, 1.0, 0.99, 0.98, 0.96, 0.93, 0.9, 0.8, 0.7, 0.5, 0.3, 0.1)
 VALIDATION_TRAJECTORIES = 300
 
 
