@@ -1,3 +1,5 @@
+import dataclasses
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -5,6 +7,7 @@ import optax
 import pytest
 
 from koopmake.errors import KoopmakeError
+from koopmake.jobs.score_dmd import _stabilised as stabilised
 from koopmake.koopman.evaluation import evaluate
 from koopmake.koopman.linear_start import linear_start
 from koopmake.koopman.protocol import inherited_models, starting_models
@@ -87,3 +90,11 @@ def test_soap_solves_an_ill_conditioned_problem_that_stalls_adam():
         return loss(jax.lax.fori_loop(0, 500, step, (start, optimiser.init(start)))[0])
 
     assert final_loss(scale_by_soap()) < final_loss(optax.chain(optax.scale_by_adam(0.95, 0.99))) / 100
+
+
+def test_the_dmd_baseline_is_capped_only_where_validation_gains():
+    data = Windows.of_trajectories(diffusing(100))
+    exact = linear_start(random_model(Network(architecture="linear"), rank=SIZE), data, ())
+    np.testing.assert_allclose(stabilised(exact, data).dynamics, exact.dynamics, atol=1e-4)
+    growing = dataclasses.replace(exact, dynamics=1.2 * exact.dynamics)
+    assert np.abs(np.linalg.eigvals(stabilised(growing, data).dynamics)).max() < 1.001
