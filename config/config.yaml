@@ -49,7 +49,8 @@ burgers:
     burgers-data?-r[3567]: {training: {starts: [linear, identity]}}
     # For the default sweep's ranks that choice is already made.
     burgers-data?-r1: {training: {starts: [identity], steps: 6000}}
-    burgers-data?-r2: {training: {steps: 26000, learning_rate: 3.0e-3, dynamics_scale: 0.3, regularisation: 1.0e-5}}
+    burgers-data?-r2:
+      training: {steps: 26000, learning_rate: 1.2e-3, dynamics_scale: 0.3, regularisation: 1.0e-5, reconstructed_share: 1}
     burgers-data?-r4: {training: {starts: [identity], steps: 32000, learning_rate: 6.0e-3}}
     burgers-data?-r[23]?: {training: {steps: 11000}}
     burgers-data?-r[6-9]?: {training: {steps: 4000}}
