@@ -77,6 +77,34 @@ ks:
     ks-dt0.5-*: {training: {steps: 6000, reconstructed_share: 0.25}}
     ks-dt1-*: {training: {steps: 8000, reconstructed_share: 0.25}}
 
+# burgers-equivariant, and the same model on two other equations, whose data this sizes.
+# `network` and `training` start from the recipe that `koopmake fit --architecture equivariant` uses.
+equivariant:
+  data: {train: 3000, validation: 300, development: 500, test: 1000, solver_step: 0.002}
+
+# ks-dt*-best: one homotopy chain at rank 21.
+best:
+  network: {architecture: dense, hidden_layers: 4, width: 192, activation: gelu}
+  training:
+    steps: 7000
+    batch_size: 64
+    regularisation: 3.0e-5
+    term_weights: {prediction: 4}
+    # Later states are nearer to the unseen families than the training families' first ones are.
+    latest_start: 25
+    encoded_share: 0.25
+    reconstructed_share: 0.125
+    outer_share: 0.5
+    symmetries: [shift, reflect]
+    validate_every: 1000
+    validation_trajectories: 48
+  overrides:
+    ks-dt0.5-best: {training: {learning_rate: 2.0e-3}}
+    ks-dt1-best: {training: {learning_rate: 1.5e-3}}
+
+# Your own files and equations: see examples/own.yaml.
+own: {}
+
 lorenz:
   protocol:
     dt: 0.02

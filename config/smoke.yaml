@@ -3,10 +3,12 @@ sweep_ranks: [21, 128]
 identity: {trials: 6, steps: 20}
 heat: &tiny
   data: {train: 24, validation: 6, development: 5, test: 5}
-  network: {width: 8, hidden_layers: 1}
-  training: {steps: 4, batch_size: 4, validate_every: 2}
+  network: &narrow {width: 8, hidden_layers: 1}
+  training: &brief {steps: 4, batch_size: 4, validate_every: 2}
 burgers: *tiny
 ks: *tiny
+equivariant: *tiny
+best: {network: *narrow, training: *brief}
 lorenz:
   protocol: {train_until: 5, starts: [5, 6], window: 1}
   seeds: 1

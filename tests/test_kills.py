@@ -48,7 +48,7 @@ def test_a_killed_run_just_continues(untrained, undisturbed, moment, kills_snake
 
     assert ("resuming from step 1" in untrained.snakemake(TARGET)) == (moment == "training")
     assert ends_alike(untrained, undisturbed)
-    assert len(list(untrained.smoke.glob("store/*/*"))) == 1
+    assert len(list(untrained.smoke.glob("store/*/*.nc"))) == 1
     assert not list(untrained.smoke.glob("data/.partial*"))
 
 

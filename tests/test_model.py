@@ -76,3 +76,17 @@ def test_bad_files_are_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:3000])
     with pytest.raises(koopmake.KoopmakeError, match="cut short"):
         koopmake.load(path)
+
+
+@given(st.integers(1, 7))
+def test_reencoding_restarts_the_linear_forecast_from_its_own_output(every):
+    forecast, expected = model.predict(states, 6, reencode_every=every), model.predict(states, every)
+    while expected.shape[1] < 7:
+        expected = np.concatenate([expected, model.predict(expected[:, -1], every)[:, 1:]], axis=1)
+    np.testing.assert_allclose(forecast, expected[:, :7], rtol=1e-3, atol=1e-3)
+
+
+def test_a_forecast_that_overflows_is_refused():
+    growing = koopmake.KoopmanModel(model.dataset.assign({"weights.dynamics": 3 * model.dataset["weights.dynamics"]}))
+    with pytest.raises(koopmake.KoopmakeError, match="overflows by step"):
+        growing.predict(states, 200)

@@ -7,7 +7,7 @@ import optax
 import pytest
 
 from koopmake.errors import KoopmakeError
-from koopmake.jobs.score_dmd import _stabilised as stabilised
+from koopmake.koopman.baseline import stabilised
 from koopmake.koopman.evaluation import evaluate
 from koopmake.koopman.linear_start import linear_start
 from koopmake.koopman.protocol import inherited_models, starting_models

@@ -1,5 +1,6 @@
-"""Writing files so that they appear whole or not at all."""
+"""Files that appear whole or not at all, and are known by their content."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -37,3 +38,15 @@ def copy_whole(sources: Iterable[str | Path], targets: Iterable[str | Path]) -> 
     for source, target in zip(sources, targets, strict=True):
         with replacing(Path(target)) as partial:
             shutil.copyfile(source, partial)
+
+
+def write_files(contents: dict[str, bytes], path: Path) -> None:
+    """One file for each suffix."""
+    for suffix, content in contents.items():
+        with replacing(path.with_suffix(suffix)) as partial:
+            partial.write_bytes(content)
+
+
+def content_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,4 +1,4 @@
-"""How long a forecast may be."""
+"""How large data and forecasts may be."""
 
 from typing import Any
 
@@ -7,11 +7,19 @@ import numpy as np
 from koopmake.errors import KoopmakeError
 
 LARGEST_FORECAST = 8 * 2**30
+LARGEST_DATA = 10**9
+LARGEST_STATE = 2**20
+LARGEST_CSV = 200 * 10**6
 
 
-def checked_steps(steps: Any, *, bytes_per_step: int = 0) -> int:
-    if isinstance(steps, bool) or not isinstance(steps, int | np.integer) or not 0 <= steps < 2**31:
-        raise KoopmakeError(f"steps should be a whole number from 0 to 2^31 - 1, but it is {steps!r}.")
+def require_at_most(count: int, limit: int, what: str, remedy: str = "Use a part of it, or a coarser grid.") -> None:
+    if count > limit:
+        raise KoopmakeError(f"There are {count:,} {what}, and the limit is {limit:,}. {remedy}")
+
+
+def checked_steps(steps: Any, *, bytes_per_step: int = 0, name: str = "steps", least: int = 0) -> int:
+    if isinstance(steps, bool) or not isinstance(steps, int | np.integer) or not least <= steps < 2**31:
+        raise KoopmakeError(f"{name} should be a whole number from {least} to 2^31 - 1, but it is {steps!r}.")
     if int(steps) * bytes_per_step > LARGEST_FORECAST:
         raise KoopmakeError("The forecast would take more than 8 GB. Ask for fewer steps or states at a time.")
     return int(steps)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import netCDF4
 import numpy as np
@@ -23,7 +23,7 @@ class Streamed(NamedTuple):
 
 def write_dataset(dataset: xr.Dataset, path: Path) -> None:
     with replacing(path) as partial:
-        dataset.to_netcdf(partial, engine="netcdf4")
+        dataset.to_netcdf(partial, engine="netcdf4", auto_complex=True)
 
 
 def write_streamed(streamed: Streamed, path: Path) -> None:
@@ -38,16 +38,18 @@ def write_streamed(streamed: Streamed, path: Path) -> None:
                 written += len(block)
 
 
-def open_dataset(path: Path) -> xr.Dataset:
+def open_dataset(path: Path, **decoding: Any) -> xr.Dataset:
     """Open `path` without reading its variables yet."""
     if not path.is_file():
         raise KoopmakeError(f"There is no file {path}. Check the path.")
     try:
-        return xr.open_dataset(path, engine="netcdf4", cache=False)
+        return xr.open_dataset(path, engine="netcdf4", cache=False, **decoding)
     except OSError as error:
         raise KoopmakeError(
             f"{path} is not a whole netCDF file ({error.strerror}). If it was cut short, copy or build it again."
         ) from None
+    except ValueError as error:
+        raise KoopmakeError(f"{path} has metadata that cannot be decoded. Correct it there: {error}") from None
 
 
 def read_dataset(path: Path) -> xr.Dataset:

@@ -1,9 +1,14 @@
 """The store: every trained model and Lorenz experiment of a preset, under the digest of its settings, code and data."""
 
+import json
+import resource
+import sys
+import time
 from pathlib import Path
 from typing import NamedTuple
 
 from koopmake.errors import KoopmakeError
+from koopmake.files import write_files
 
 
 class Entry(NamedTuple):
@@ -19,6 +24,16 @@ class Entry(NamedTuple):
     @property
     def checkpoint(self) -> Path:
         return self.result.with_suffix(".checkpoint.nc")
+
+    def record_cost(self) -> None:
+        """That of this process. It stands beside the result, whose bytes must not depend on timing."""
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        cost = {"cpu_seconds": round(time.process_time(), 2), "peak_mb": round(peak, 2)}
+        write_files({".json": json.dumps(cost).encode()}, self.result)
+
+    def read_cost(self) -> dict[str, float]:
+        path = self.result.with_suffix(".json")
+        return json.loads(path.read_text()) if path.exists() else {}
 
 
 def _targets(folder: Path) -> list[Path]:
@@ -49,4 +64,5 @@ def forget(folder: Path, name: str) -> list[Path]:
 def _delete(paths: list[Path]) -> list[Path]:
     for path in paths:
         path.unlink()
+        path.with_suffix(".json").unlink(missing_ok=True)
     return sorted(paths)

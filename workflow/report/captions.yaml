@@ -112,3 +112,17 @@ lorenz_mathieu:
   group: Lorenz-63
   title: Mathieu equation
   text: Forecasts of the Mathieu equation, with cos t and sin t as extra variables.
+beyond_cole_hopf:
+  group: Beyond the paper
+  title: Cole-Hopf from data
+  text: The equivariant model's filter, pointwise map and decay rates. One free factor gives the first mode the exact gain.
+beyond_accuracy:
+  group: Beyond the paper
+  title: Accuracy
+  text: The pooled test prediction loss of purely linear forecasts.
+own-report:
+  group: Your own data
+  text: Eigenvalues, leading modes, the error against the horizon, and the first test forecast.
+own-ranks:
+  group: Your own data
+  text: The error against the rank. Choose a rank by the validation error, not by the test error.

@@ -1,5 +1,3 @@
-import json
-
 # These rules declare no output: Snakemake would delete the report of a failing check, and skip a repeated one.
 for result in [None, *plan.figures, *(table for table in plan.tables if table not in plan.figures)]:
     for action in ("check", "renew_reference"):

@@ -6,7 +6,7 @@ rule simulate_data:
     log:
         FOLDER + "/logs/data/{name}.log",
     benchmark:
-        FOLDER + "/benchmarks/data/{name}.tsv"
+        FOLDER + "/benchmarks/data/{name}.nc.tsv"
     wildcard_constraints:
         name=names_of("data/{name}.nc"),
     resources:
@@ -26,7 +26,7 @@ rule train_model:
     log:
         FOLDER + "/logs/models/{name}.log",
     benchmark:
-        FOLDER + "/benchmarks/models/{name}.tsv"
+        FOLDER + "/benchmarks/models/{name}.nc.tsv"
     wildcard_constraints:
         name=names_of("models/{name}.nc"),
     priority: 1
@@ -48,7 +48,7 @@ rule score_model:
     log:
         FOLDER + "/logs/scores/{split}/{name}.log",
     benchmark:
-        FOLDER + "/benchmarks/scores/{split}/{name}.tsv"
+        FOLDER + "/benchmarks/scores/{split}/{name}.nc.tsv"
     wildcard_constraints:
         split="validation|development|test",
         name=names_of("models/{name}.nc"),
@@ -69,7 +69,7 @@ rule score_dmd:
     log:
         FOLDER + "/logs/scores/dmd/{name}.log",
     benchmark:
-        FOLDER + "/benchmarks/scores/dmd/{name}.tsv"
+        FOLDER + "/benchmarks/scores/dmd/{name}.nc.tsv"
     wildcard_constraints:
         name=names_of("scores/dmd/{name}.nc"),
     resources:

@@ -6,7 +6,7 @@ rule run_lorenz_experiment:
     log:
         FOLDER + "/logs/lorenz/{name}.log",
     benchmark:
-        FOLDER + "/benchmarks/lorenz/{name}.tsv"
+        FOLDER + "/benchmarks/lorenz/{name}.nc.tsv"
     wildcard_constraints:
         name=names_of("lorenz/{name}.nc"),
     resources:

@@ -1,6 +1,11 @@
 CAPTIONS = read_yaml(Path(workflow.basedir) / "report/captions.yaml")
 
 
+def caption_of(name):
+    """A user's figures share a caption for each kind."""
+    return CAPTIONS.get(name) or CAPTIONS["own-" + name.split("-")[-1]] | {"title": name}
+
+
 rule compute_numbers:
     input:
         inputs_of("{kind}/{name}.nc"),
@@ -29,8 +34,8 @@ rule draw_figure:
         report(
             FOLDER + "/figures/{name}.pdf",
             caption="../report/figure.rst",
-            category=lambda wildcards: CAPTIONS[wildcards.name]["group"],
-            labels=lambda wildcards: {"figure": CAPTIONS[wildcards.name]["title"]},
+            category=lambda wildcards: caption_of(wildcards.name)["group"],
+            labels=lambda wildcards: {"figure": caption_of(wildcards.name)["title"]},
         ),
     log:
         FOLDER + "/logs/figures/{name}.pdf.log",
@@ -43,7 +48,7 @@ rule draw_figure:
         runtime=CLUSTER.other_minutes,
     params:
         spec=spec_of("figures/{name}.pdf"),
-        caption=lambda wildcards: CAPTIONS[wildcards.name]["text"],
+        caption=lambda wildcards: caption_of(wildcards.name)["text"],
         settings=lambda wildcards: plan.job(f"figures/{wildcards.name}.nc").settings_summary(),
     shell:
         RUN_JOB
@@ -95,3 +100,16 @@ rule publish_table:
         spec=spec_of("tables/{name}.csv"),
     shell:
         "{PYTHON} -m koopmake.jobs.publish results/tables {input:q}"
+
+
+rule tabulate_cost:
+    input:
+        [f"{FOLDER}/{page}" for page in plan.pages()],
+    output:
+        multiext(FOLDER + "/tables/cost", ".csv", ".md"),
+        multiext("results/tables/cost", ".csv", ".md"),
+    localrule: True
+    params:
+        jobs=lambda wildcards: json.dumps(plan.all_digests()),
+    shell:
+        "{PYTHON} -m koopmake.jobs.cost {FOLDER:q} {params.jobs:q}"

@@ -35,7 +35,7 @@ def find_results(folder: Path) -> dict[str, Path]:
         for kind, place in places.items()
         for path in place.glob("[!.]*")
         # A PNG alone is someone's export, not a result.
-        if path.suffix in (".nc", ".pdf", ".csv")
+        if path.suffix in (".nc", ".pdf", ".csv") and path.stem != "cost"  # timings always differ
     }
 
 

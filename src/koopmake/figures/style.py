@@ -39,3 +39,8 @@ METHOD_COLOURS = {
     "filtered": SKY,
     "model": GREY,
 }
+
+
+def as_text(label: object) -> str:
+    """A user's label, which Matplotlib must not read as mathematics."""
+    return str(label).replace("$", r"\$")

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from koopmake.errors import KoopmakeError
+from koopmake.sampling import even_step
 
 
 def time_first(series: xr.DataArray, name: str) -> xr.DataArray:
@@ -18,13 +19,7 @@ def time_step(series: xr.DataArray, name: str) -> Any:
     """The spacing of the time coordinate, in its own type, or None if there is none to take."""
     if "time" not in series.coords or series.sizes["time"] < 2:
         return None
-    steps = np.diff(series.time.values)
-    ratios = steps / np.sort(steps)[len(steps) // 2] if (steps > steps * 0).all() else np.sign(steps / abs(steps).max())
-    if (uneven := np.flatnonzero(~(abs(ratios - 1) < 1e-2))).size:
-        raise KoopmakeError(
-            f"{name} has an uneven or backward time step after sample {uneven[0]}. Sort or resample it evenly."
-        )
-    return (series.time.values[-1] - series.time.values[0]) / len(steps)
+    return even_step(series.time.values, name)
 
 
 def checked_samples(series: Any, name: str) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 import xarray as xr
 
 from koopmake.errors import KoopmakeError
-from koopmake.files import replacing
+from koopmake.files import write_files
 from koopmake.netcdf import Streamed, open_dataset, write_dataset, write_streamed
 from koopmake.provenance import device_name, library_versions
 
@@ -46,6 +46,4 @@ def write_result(result: xr.Dataset | Streamed | dict[str, bytes], path: Path, s
     elif isinstance(result, xr.Dataset):
         write_dataset(result.assign_attrs(_record(spec)), path)
     else:
-        for suffix, content in result.items():
-            with replacing(path.with_suffix(suffix)) as partial:
-                partial.write_bytes(content)
+        write_files(result, path)

@@ -51,6 +51,7 @@ def run_job(spec: dict[str, Any], *, is_training: bool, is_submitted: bool) -> N
         else:
             with (claim_gpu(is_submitted=is_submitted) if is_training else None) or nullcontext():
                 _compute(spec, entry.result, entry.checkpoint)
+            entry.record_cost()
         entry.checkpoint.unlink(missing_ok=True)
         # A copy, not a link, so that nothing done to the target can reach the store.
         copy_whole([entry.result], [output])

@@ -1,9 +1,8 @@
 """Write a table's numbers as CSV, in full, and as Markdown, rounded."""
 
 from koopmake.jobs.task import Task
-from koopmake.tables.formats import as_csv, as_markdown
+from koopmake.tables.formats import as_files
 
 
 def run(task: Task) -> dict[str, bytes]:
-    numbers = task.read("numbers")
-    return {".csv": as_csv(numbers).encode(), ".md": f"Preset: {task.preset}\n\n{as_markdown(numbers)}\n".encode()}
+    return as_files(task.read("numbers"), task.preset)

@@ -1,7 +1,8 @@
-"""The paper's Koopman autoencoder (its Fig 4 and appendix), as a pytree of weights."""
+"""The Koopman autoencoder (the paper's Fig 4 and appendix), as a pytree of weights."""
 
+import dataclasses
 from collections.abc import Callable
-from typing import Self
+from typing import Self, cast
 
 import equinox as eqx
 import jax
@@ -9,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from koopmake.koopman.equivariant import InvertibleMap, ModeRates
 from koopmake.koopman.networks import OuterNetwork
 from koopmake.koopman.settings import Network
 
@@ -22,22 +24,31 @@ def identity_like(rows: int, columns: int) -> np.ndarray:
 
 
 def _on_last_axis(function: Callable[[Array], Array], values: Array) -> Array:
-    return function(values.reshape(-1, values.shape[-1])).reshape(*values.shape[:-1], -1)
+    return function(values.reshape(-1, values.shape[-1])).reshape(values.shape)
+
+
+def _square(k: Array) -> Array:
+    return k @ k if k.ndim == 2 else k**2
 
 
 class Autoencoder(eqx.Module):
-    """Every method works on the last axis, and batches over the others."""
+    """Every method works on the last axis, and batches over the others.
 
-    outer_encoder: OuterNetwork
-    inner_encoder: Float[Array, "rank x"]
-    dynamics: Float[Array, "rank rank"] | Float[Array, " rank"]
-    """K, or its diagonal."""
-    inner_decoder: Float[Array, "x rank"]
-    outer_decoder: OuterNetwork
+    An invertible outer encoder needs no inner layers and no decoder of its own, so those are None.
+    """
+
+    outer_encoder: OuterNetwork | InvertibleMap
+    inner_encoder: Float[Array, "rank x"] | None
+    dynamics: Float[Array, "rank rank"] | Float[Array, " rank"] | ModeRates
+    """K, its diagonal, or its rate for each Fourier mode."""
+    inner_decoder: Float[Array, "x rank"] | None
+    outer_decoder: OuterNetwork | None
 
     @classmethod
     def create(cls, settings: Network, size: int, rank: int, random: np.random.Generator) -> Self:
         """The paper's start: He-normal outer networks around identity-like inner layers."""
+        if settings.architecture == "equivariant":
+            return cls(InvertibleMap.create(size, random), None, ModeRates.of(np.zeros(size // 2 + 1)), None, None)
         dynamics = np.eye(rank) if settings.dynamics == "dense" else np.ones(rank)
         inner = identity_like(rank, size), dynamics, identity_like(size, rank)
         encoder, dynamics, decoder = (jax.device_put(matrix.astype(np.float32)) for matrix in inner)
@@ -46,23 +57,27 @@ class Autoencoder(eqx.Module):
 
     @property
     def rank(self) -> int:
-        return self.inner_encoder.shape[0]
+        return self.size if self.inner_encoder is None else len(self.inner_encoder)
 
     @property
     def size(self) -> int:
-        return self.inner_encoder.shape[1]
+        if isinstance(self.outer_encoder, InvertibleMap):
+            return self.outer_encoder.size
+        return cast(Array, self.inner_encoder).shape[1]
 
     def encode_outer(self, states: Float[Array, "... x"]) -> Float[Array, "... x"]:
         return _on_last_axis(self.outer_encoder, states)
 
     def encode_inner(self, transformed: Float[Array, "... x"]) -> Float[Array, "... rank"]:
-        return transformed @ self.inner_encoder.T
+        return transformed if self.inner_encoder is None else transformed @ self.inner_encoder.T
 
     def decode_inner(self, latent: Float[Array, "... rank"]) -> Float[Array, "... x"]:
-        return latent @ self.inner_decoder.T
+        return latent if self.inner_decoder is None else latent @ self.inner_decoder.T
 
     def decode_outer(self, transformed: Float[Array, "... x"]) -> Float[Array, "... x"]:
-        return _on_last_axis(self.outer_decoder, transformed)
+        if isinstance(self.outer_encoder, InvertibleMap):
+            return _on_last_axis(self.outer_encoder.inverse, transformed)
+        return _on_last_axis(cast(OuterNetwork, self.outer_decoder), transformed)
 
     def encode(self, states: Float[Array, "... x"]) -> Float[Array, "... rank"]:
         return self.encode_inner(self.encode_outer(states))
@@ -72,21 +87,27 @@ class Autoencoder(eqx.Module):
 
     def squared(self) -> Self:
         """The same model for twice the time step."""
-        dynamics = self.dynamics
-        return eqx.tree_at(lambda m: m.dynamics, self, dynamics @ dynamics if dynamics.ndim == 2 else dynamics**2)
+        k = self.dynamics
+        return self.with_dynamics(
+            ModeRates.of(2 * np.asarray(k.logarithms(self.size))) if isinstance(k, ModeRates) else _square(k)
+        )
+
+    def with_dynamics(self, dynamics: Array | ModeRates) -> Self:
+        return dataclasses.replace(self, dynamics=dynamics)
 
     def advance(
         self, latent: Float[Array, "... rank"], steps: Int[Array, "... time"], most_steps: int
     ) -> Float[Array, "... time rank"]:
         """K^p z for each p in `steps`, by repeated squaring. No p may exceed `most_steps`."""
+        power = self.dynamics
+        if isinstance(power, ModeRates):
+            return power.advance(latent, steps)
         advanced = jnp.broadcast_to(latent[..., None, :], (*latent.shape[:-1], steps.shape[-1], self.rank))
         steps = jnp.broadcast_to(steps, advanced.shape[:-1])[..., None]
-        model = self
         for bit in range(most_steps.bit_length()):
-            power = model.dynamics
             stepped = advanced @ power.T if power.ndim == 2 else advanced * jnp.broadcast_to(power, advanced.shape)
             advanced = jnp.where((steps >> bit) & 1, stepped, advanced)
-            model = model.squared()
+            power = _square(power)
         return advanced
 
     def regularised_weights(self) -> list[Array]:

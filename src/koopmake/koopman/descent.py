@@ -4,7 +4,6 @@ import math
 from functools import partial
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import optax
@@ -12,7 +11,7 @@ from jaxtyping import Array, Float
 
 from koopmake.koopman.autoencoder import Autoencoder
 from koopmake.koopman.batches import Batches, gather
-from koopmake.koopman.losses import TERMS, loss_terms, regulariser
+from koopmake.koopman.losses import TERMS, Counts, loss_terms, regulariser
 from koopmake.koopman.settings import Training
 from koopmake.koopman.soap import scale_by_soap
 from koopmake.koopman.windows import Windows
@@ -31,7 +30,7 @@ class Round(NamedTuple):
 
     batches: Batches
     rate_shares: Float[Array, " step"]
-    term_weights: Float[Array, " term"]
+    active_terms: Float[Array, " term"]
     steps_before: int
 
 
@@ -39,7 +38,7 @@ def make_optimiser(settings: Training) -> optax.GradientTransformationExtraArgs:
     # Scaling K's gradient on the way in and its step on the way out learns A in K = K0 + scale A.
     # K's powers magnify any change, so it needs smaller steps than the other weights.
     scale_dynamics = optax.stateless(
-        lambda updates, _: eqx.tree_at(lambda m: m.dynamics, updates, settings.dynamics_scale * updates.dynamics)
+        lambda updates, _: updates.with_dynamics(optax.tree.scale(settings.dynamics_scale, updates.dynamics))
     )
     return optax.chain(
         scale_dynamics,
@@ -50,11 +49,14 @@ def make_optimiser(settings: Training) -> optax.GradientTransformationExtraArgs:
 
 
 def sampled_terms(model: Autoencoder, data: Windows, batch: Batches, settings: Training) -> Float[Array, " term"]:
-    """An unbiased estimate of the five losses."""
+    """An estimate of the five weighted losses. A term of no weight is not computed."""
     states, times = gather(data, batch)
     reconstructed = math.ceil(settings.reconstructed_share * len(states))
-    terms = loss_terms(model, states, times, data.horizon, reconstructed=reconstructed)
-    return jnp.stack([terms[term].mean() for term in TERMS])
+    encoded = max(reconstructed, math.ceil(settings.encoded_share * len(states)))
+    counts = Counts(encoded, reconstructed, math.ceil(settings.outer_share * reconstructed))
+    weights = {term: weight for term, weight in settings.term_weights if weight}
+    terms = loss_terms(model, states, times, data.horizon, tuple(weights), counts=counts, power=settings.error_power)
+    return jnp.stack([weights[term] * terms[term].mean() if term in terms else 0 for term in TERMS])
 
 
 @partial(jax.jit, static_argnames="settings", donate_argnames="candidates")
@@ -66,7 +68,7 @@ def descend(
 
     def objective(model: Autoencoder, batch: Batches) -> tuple[Array, Array]:
         terms = sampled_terms(model, data, batch, settings)
-        return terms @ plan.term_weights + settings.regularisation * regulariser(model), terms
+        return terms @ plan.active_terms + settings.regularisation * regulariser(model), terms
 
     def take_step(step: Array, carried: tuple[Candidates, Array]) -> tuple[Candidates, Array]:
         (model, state, rate), earlier_terms = carried

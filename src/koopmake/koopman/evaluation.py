@@ -25,8 +25,7 @@ def _losses(
     model: Autoencoder, data: Windows, centres: Centres | None, windows: Array, *, terms: tuple[str, ...]
 ) -> dict[str, Array]:
     times = data.every_time(len(windows))
-    losses = loss_terms(model, data.states(windows, times), times, data.horizon, centres=centres)
-    return {term: losses[term] for term in terms}
+    return loss_terms(model, data.states(windows, times), times, data.horizon, terms, centres=centres)
 
 
 @jax.jit

@@ -1,35 +1,23 @@
 """A trained Koopman autoencoder as users meet it: checked input, arrays or xarray, and its file."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import xarray as xr
-from jaxtyping import Array
 
 from koopmake.errors import KoopmakeError
 from koopmake.koopman import model_file
 from koopmake.koopman.autoencoder import Autoencoder
+from koopmake.koopman.frame import Frame
+from koopmake.koopman.inputs import read_states
+from koopmake.koopman.layout import Layout
+from koopmake.koopman.rollout import Rollout
+from koopmake.koopman.spectrum import spectrum_of
 from koopmake.limits import checked_steps
 from koopmake.netcdf import write_dataset
-
-_encode = jax.jit(Autoencoder.encode)
-_decode = jax.jit(Autoencoder.decode)
-_advance = jax.jit(Autoencoder.advance, static_argnames="most_steps")
-
-
-def _in_blocks(function: Any, rows: np.ndarray) -> np.ndarray:
-    """Map a row-wise function over the last axis, in blocks of few shapes, to bound memory and compilation."""
-    flat = rows.reshape(-1, rows.shape[-1])
-    block = min(256 if jax.default_backend() == "cpu" else 16_384, 1 << max(len(flat) - 1, 0).bit_length())
-    parts = [
-        function(np.resize(flat[first : first + block], (block, flat.shape[1])))
-        for first in range(0, max(len(flat), 1), block)
-    ]
-    return np.concatenate(parts)[: len(flat)].reshape(*rows.shape[:-1], parts[0].shape[-1])
+from koopmake.sampling import Clock
 
 
 class KoopmanModel:
@@ -42,77 +30,87 @@ class KoopmanModel:
 
     def __init__(self, dataset: xr.Dataset) -> None:
         self.dataset = dataset
-        """The content of the model's file: weights, `validation_loss(step, term)`, and provenance in `attrs`."""
+        """The content of the model's file: weights, errors, and provenance in `attrs`."""
         self.weights: Autoencoder = jax.device_put(model_file.from_dataset(dataset))
         self.dt = float(dataset.attrs["dt"])
+        self.clock = Clock(self.dt, dataset.attrs.get("time_unit", ""))
         self.rank = self.weights.rank
-        self.x: np.ndarray = dataset.x.values
+        self.layout = Layout.from_dataset(dataset)
+        self._latent = Layout.along("latent", np.arange(self.rank))
+        self.rollout = Rollout(self.weights, Frame.from_dataset(dataset, self.layout.size, self.weights.size))
 
     def __repr__(self) -> str:
-        return f"KoopmanModel(rank={self.rank}, dt={self.dt}, size={self.weights.size})"
+        return f"KoopmanModel(rank={self.rank}, dt={self.dt}, state={self.layout.describe()})"
+
+    @property
+    def x(self) -> np.ndarray:
+        """The coordinate of a state's last dimension."""
+        return self.layout.state[list(self.layout.state.dims)[-1]].values
 
     def save(self, path: str | Path) -> None:
         write_dataset(self.dataset, Path(path))
 
     def encode(self, states: Any) -> Any:
-        """(..., x) -> (..., rank)"""
-        return self._apply(self._encoded, states, "x", {"latent": np.arange(self.rank)})
+        """(..., space...) -> (..., rank)"""
+        given = read_states(states, self.layout)
+        return given.result(self.rollout.encode(given.flat), self._latent)
 
     def decode(self, latent: Any) -> Any:
-        """(..., rank) -> (..., x)"""
-        return self._apply(self._decoded, latent, "latent", {"x": self.x})
+        """(..., rank) -> (..., space...)"""
+        given = read_states(latent, self._latent)
+        return given.result(self.rollout.decode(given.flat), self.layout)
 
     def advance(self, latent: Any, steps: int) -> Any:
         """K^steps z, shaped like z."""
-        times = np.array([checked_steps(steps)])
-        coords = {"latent": np.arange(self.rank)}
-        return self._apply(lambda z: np.asarray(self._advanced(z, times))[..., 0, :], latent, "latent", coords)
+        given = read_states(latent, self._latent)
+        return given.result(self.rollout.advance(given.flat, np.array([checked_steps(steps)]))[..., 0, :], self._latent)
 
-    def predict(self, states: Any, steps: int) -> Any:
-        """(..., x) -> (..., steps + 1, x). Index 0 is decode(encode(states))."""
-        times = np.arange(checked_steps(steps, bytes_per_step=4 * np.size(states)) + 1)
-        start = 0.0
-        if isinstance(states, xr.DataArray) and "time" in states.coords and "time" not in states.dims:
-            if states.time.dtype.kind not in "fiu":
-                raise KoopmakeError("This model's time is a plain number. Drop the input's `time` coordinate.")
-            start, states = float(states.time), states.drop_vars("time")
-        coords = {"time": start + self.dt * times, "x": self.x}
-        return self._apply(lambda u: self._decoded(self._advanced(self._encoded(u), times)), states, "x", coords)
+    def predict(
+        self, states: Any, steps: int | None = None, *, times: Any = None, reencode_every: int | None = None
+    ) -> Any:
+        """(..., space...) -> (..., steps + 1, space...). Index 0 is decode(encode(states)).
 
-    def _encoded(self, states: np.ndarray) -> np.ndarray:
-        return _in_blocks(partial(_encode, self.weights), states)
-
-    def _decoded(self, latent: np.ndarray | Array) -> np.ndarray:
-        return _in_blocks(partial(_decode, self.weights), np.asarray(latent))
-
-    def _advanced(self, latent: np.ndarray, times: np.ndarray) -> Array:
-        return _advance(self.weights, latent, jnp.asarray(times), most_steps=(1 << int(times[-1]).bit_length()) - 1)
-
-    def _apply(self, function: Any, values: Any, dim: str, coords: dict[str, np.ndarray]) -> Any:
-        """Call `function` with `dim` as the last axis. It replaces that axis by those of `coords`."""
-        if not isinstance(values, xr.DataArray):
-            return function(self._checked(values, dim))
-        if dim not in values.dims:
-            raise KoopmakeError(f"The input needs a dimension {dim!r}, but has {values.dims}. Rename one of them.")
-        if clash := set(values.dims) & set(coords) - {dim}:
-            raise KoopmakeError(f"The input already has the dimension {clash.pop()!r}. Select along it or rename it.")
-        checked = self._checked(values.transpose(..., dim), dim)
-        if dim == "x" and "x" in values.coords and not np.allclose(values.x, self.x, atol=1e-4 * np.ptp(self.x)):
-            raise KoopmakeError("The input's x is not the model's grid. Interpolate it onto `model.x`.")
-        others = values.isel({dim: 0}, drop=True)
-        attrs = values.attrs if dim in coords else {}
-        result = xr.DataArray(function(checked), others.coords, (*others.dims, *coords), attrs=attrs)
-        return result.assign_coords(coords)
-
-    def _checked(self, values: Any, dim: str) -> np.ndarray:
-        array, size = np.asarray(values), self.weights.size if dim == "x" else self.rank
-        if array.dtype.kind not in "fiu":
-            raise KoopmakeError(f"The input should hold real numbers, but its type is {array.dtype}.")
-        if array.shape[-1:] != (size,):
+        In place of `steps`, `times` gives any times after the start, in the unit of `dt`.
+        `reencode_every` decodes and encodes again after that many steps, so the forecast is no longer linear.
+        """
+        given = read_states(states, self.layout)
+        in_steps = self._in_steps(
+            steps, times, bytes_per_step=given.flat.size * (4 if self.rollout.frame.scale is None else 8)
+        )
+        if reencode_every is not None:
+            checked_steps(reencode_every, name="reencode_every", least=1)
+        with np.errstate(all="ignore"):
+            forecast = self.rollout.predict(given.flat, in_steps, reencode_every)
+        is_finite = np.isfinite(forecast).all(axis=(*range(forecast.ndim - 2), -1))
+        if not is_finite.all():
             raise KoopmakeError(
-                f"The input's last axis should be {dim}, of length {size}, but its shape is {array.shape}."
+                f"The forecast overflows by step {in_steps[~is_finite].min():g}. Ask for fewer steps, re-encode on the "
+                "way, or fit a model with no growing mode (stable)."
             )
-        if not np.isfinite(array).all():
-            where = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
-            raise KoopmakeError(f"The input holds {array[where]} at index {where}. Fill or drop that state.")
-        return array.astype(np.float32)
+        name, start = self.layout.time_name, np.array(0.0)
+        if given.given is not None and name in given.given.coords:
+            if given.given[name].ndim and name not in given.dims:
+                raise KoopmakeError(f"The input's states have different values of {name!r}. Drop that coordinate.")
+            start = given.given[name].values if given.given[name].ndim == 0 else start
+        units = {"units": self.clock.unit} if self.clock.unit and start.dtype.kind in "fiu" else {}
+        return given.result(forecast, self.layout, **{name: (name, self.clock.after(start, self.dt * in_steps), units)})
+
+    def spectrum(self) -> xr.Dataset:
+        """`eigenvalue` per step, `continuous_eigenvalue` per unit time, and `modes`, the largest eigenvalue first.
+
+        A mode is the decoder's response to its eigenvector near the origin, scaled to length 1.
+        """
+        return spectrum_of(self.rollout, self.layout, self.dt)
+
+    def _in_steps(self, steps: int | None, times: Any, *, bytes_per_step: int) -> np.ndarray:
+        if (steps is None) == (times is None):
+            raise KoopmakeError("Give either steps or times.")
+        if times is None:
+            return np.arange(checked_steps(steps, bytes_per_step=bytes_per_step) + 1)
+        times = np.atleast_1d(times)
+        if times.dtype.kind not in "fiu" or times.ndim > 1 or not times.size or not (times / self.dt >= 0).all():
+            raise KoopmakeError(f"times should be a list of numbers from 0 up: times after the start, not {times}.")
+        checked_steps(len(times), bytes_per_step=bytes_per_step)
+        checked_steps(int(min(times.max() / self.dt, 2**31)))
+        # 0.3 / 0.1 is a hair under 3.
+        return np.round(times / self.dt, 9)

@@ -8,7 +8,8 @@ from koopmake.koopman.settings import Network
 from koopmake.trees import restore_tree, tree_variables
 
 KIND = "koopman autoencoder"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 only added to version 1: the equivariant model, and a user's layout and frame."""
 
 
 def to_dataset(model: Autoencoder, network: Network, dt: float) -> xr.Dataset:

@@ -16,7 +16,7 @@ AUTOENCODER_TERMS = (1, 1, 1, 0, 0)
 class Stage(NamedTuple):
     steps: int
     validate_every: int
-    term_weights: tuple[int, ...] = ALL_TERMS
+    active_terms: tuple[int, ...] = ALL_TERMS
     is_trial: bool = False
     """Trials keep a constant rate and never stop early."""
 

@@ -11,7 +11,7 @@ Symmetry = Literal["shift", "reflect"]
 
 
 class Network(Settings):
-    architecture: Literal["linear", "dense", "convolutional"]
+    architecture: Literal["linear", "dense", "convolutional", "equivariant"]
     dynamics: Literal["dense", "diagonal"] = "dense"
     hidden_layers: Annotated[Count, Field(le=64)] = 4
     width: Annotated[Count, Field(le=8192)] = 128
@@ -35,6 +35,19 @@ class Search(Settings):
         return self
 
 
+class TermWeights(Settings):
+    """The paper's five losses, L1 to L5."""
+
+    autoencoder: NonNegative = 1.0
+    outer_autoencoder: NonNegative = 1.0
+    inner_autoencoder: NonNegative = 1.0
+    prediction: Positive = 1.0
+    linearity: NonNegative = 1.0
+
+
+TERMS = tuple(TermWeights.model_fields)
+
+
 class Training(Settings):
     """The defaults are the fast recipe."""
 
@@ -47,6 +60,9 @@ class Training(Settings):
     final_rate_share: Share = 1e-3
     gradient_clip: Positive | None = 10.0
     regularisation: NonNegative = 1e-8
+    term_weights: TermWeights = TermWeights()
+    error_power: Share = 1.0
+    stable: bool = False
     steps: Count = 3000
     validate_every: Annotated[Count, Field(le=100_000)] = 500
     epochs: Count | None = None
@@ -54,6 +70,14 @@ class Training(Settings):
     search: Search | None = None
     batch_size: Annotated[Count, Field(le=65_536)] = 32
     sampled_times: Count | None = 3
+    latest_start: Whole = 0
+    encoded_share: Share = 1.0
     reconstructed_share: Share = 0.5
+    outer_share: Share = 1.0
     symmetries: tuple[Symmetry, ...] = ()
     validation_trajectories: Count | None = None
+
+
+class Recipe(Settings):
+    network: Network
+    training: Training

@@ -7,7 +7,9 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array
 
-MOMENTUM = 0.95
+MOMENTUM = 0.985
+FRESH_SHARE = 0.06
+"""Of the latest gradient in each step (quasi-hyperbolic momentum). It damps the swings that a long memory causes."""
 MEMORY = 0.99
 LARGEST_SIDE = 512
 # Factors and bases change slowly, and updating them at every step would cost as much as the gradient.
@@ -74,13 +76,14 @@ def scale_by_soap() -> optax.GradientTransformationExtraArgs:
         )
         state = [moments._replace(factors=new) for moments, new in zip(state, factors, strict=True)]
         state = jax.lax.cond(step % BASIS_EVERY == 0, lambda old: list(map(_rebased, old)), lambda old: old, state)
-        correction = jnp.sqrt(1 - MEMORY ** (step + 1)) / (1 - MOMENTUM ** (step + 1))
+        correction = jnp.sqrt(1 - MEMORY ** (step + 1)) / (1 - (1 - FRESH_SHARE) * MOMENTUM ** (step + 1))
         updates, new_state = [], []
         for gradient, moments in zip(leaves, state, strict=True):
             rotated = _rotate(gradient, moments.bases)
             first = MOMENTUM * moments.first + (1 - MOMENTUM) * rotated
             second = MEMORY * moments.second + (1 - MEMORY) * rotated**2
-            updates.append(_rotate(correction * first / (jnp.sqrt(second) + 1e-8), moments.bases, back=True))
+            direction = (1 - FRESH_SHARE) * first + FRESH_SHARE * rotated
+            updates.append(_rotate(correction * direction / (jnp.sqrt(second) + 1e-8), moments.bases, back=True))
             new_state.append(moments._replace(first=first, second=second))
         return jax.tree.unflatten(structure, updates), new_state
 

@@ -1,4 +1,4 @@
-"""What surrounds a training run: its checkpoints, its progress line, and a clean stop on a signal."""
+"""What surrounds a training run: its checkpoints, and a clean stop on a signal."""
 
 import logging
 import signal
@@ -7,26 +7,24 @@ import time
 from pathlib import Path
 
 import xarray as xr
-from tqdm import tqdm
 
 from koopmake.errors import KoopmakeError
 from koopmake.koopman.autoencoder import Autoencoder
+from koopmake.koopman.progress import Report
 from koopmake.koopman.training import Trainer
 from koopmake.koopman.training_state import TrainingState
 from koopmake.netcdf import read_dataset, write_dataset
 
 CHECKPOINT_SECONDS = 30.0
-PROGRESS_SECONDS = 15.0
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 log = logging.getLogger(__name__)
 
 
 class _Supervisor:
-    def __init__(self, name: str, checkpoint: Path, steps_taken: int) -> None:
-        self.name, self.checkpoint, self.resumed_at = name, checkpoint, steps_taken
-        self.began = self.saved = time.monotonic()
-        self.reported = -PROGRESS_SECONDS
+    def __init__(self, name: str, checkpoint: Path, report: Report) -> None:
+        self.name, self.checkpoint, self.report = name, checkpoint, report
+        self.saved = time.monotonic()
         self.must_stop = False
 
     def request_stop(self, *_: object) -> None:
@@ -42,30 +40,20 @@ class _Supervisor:
                 f"Training of {self.name} was stopped at step {state.steps_taken}. "
                 "Run the same command again to continue from there."
             )
-        if now - self.reported > PROGRESS_SECONDS or state.steps_taken == steps:
-            # The first call is mostly compilation, which says nothing of the time left.
-            if self.reported < 0:
-                self.began, self.resumed_at = now, state.steps_taken
-            self.reported = now
-            line = "{desc}: {percentage:3.0f}%, step {n} of {total}, {remaining} left"
-            progress = tqdm.format_meter(
-                state.steps_taken,
-                steps,
-                now - self.began,
-                prefix=self.name,
-                bar_format=line,
-                initial=self.resumed_at,
-            )
-            log.info("%s, best validation loss %.4g", progress, state.best_loss.min())
+        self.report(state.steps_taken, steps, state.best_loss.min())
 
 
-def train_supervised(trainer: Trainer, models: list[Autoencoder], checkpoint: Path) -> tuple[Autoencoder, xr.Dataset]:
+def train_supervised(
+    trainer: Trainer, models: list[Autoencoder], checkpoint: Path | None, report: Report
+) -> tuple[Autoencoder, xr.Dataset]:
     """Train from `models`, or from `checkpoint` if an earlier run of this same training left one."""
     state = trainer.begin(models)
+    if checkpoint is None:
+        return trainer.run(state, lambda state, steps: report(state.steps_taken, steps, state.best_loss.min()))
     if checkpoint.exists():
         state = state.resumed(read_dataset(checkpoint))
         log.info("%s: resuming from step %d", trainer.name, state.steps_taken)
-    supervisor = _Supervisor(trainer.name, checkpoint, state.steps_taken)
+    supervisor = _Supervisor(trainer.name, checkpoint, report)
     caught = STOP_SIGNALS if threading.current_thread() is threading.main_thread() else ()
     earlier = {number: signal.signal(number, supervisor.request_stop) for number in caught}
     try:

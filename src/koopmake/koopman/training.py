@@ -11,11 +11,12 @@ from koopmake.errors import KoopmakeError
 from koopmake.koopman.autoencoder import Autoencoder
 from koopmake.koopman.batches import draw_batches
 from koopmake.koopman.descent import Round, descend
+from koopmake.koopman.dynamics import capped
 from koopmake.koopman.evaluation import evaluate
 from koopmake.koopman.losses import TERMS
 from koopmake.koopman.protocol import Stage, learning_rates, plan_stages, rate_shares
 from koopmake.koopman.settings import Training
-from koopmake.koopman.training_state import TrainingState, pick
+from koopmake.koopman.training_state import TrainingState, pick, stacked
 from koopmake.koopman.windows import Windows
 from koopmake.seeds import random_stream
 
@@ -60,7 +61,7 @@ class Trainer:
         plan = Round(
             draw_batches(self.settings, self.train, stage.validate_every, random),
             jax.device_put(rate_shares(self.settings, stage, first + np.arange(stage.validate_every))),
-            jax.device_put(np.array(stage.term_weights, np.float32)),
+            jax.device_put(np.array(stage.active_terms, np.float32)),
             first + (state.steps_taken - state.step if stage.is_trial else 0),
         )
         plan = jax.device_put(plan)
@@ -78,13 +79,15 @@ class Trainer:
             on_pause(state, sum(stage.steps for stage in self.stages))
 
     def _validate(self, state: TrainingState) -> None:
-        losses = [
-            evaluate(pick(state.candidates.model, candidate), self.validation)
-            for candidate in range(len(state.best_loss))
-        ]
+        models = [pick(state.candidates.model, candidate) for candidate in range(len(state.best_loss))]
+        if self.settings.stable:
+            # Only validated weights are ever kept, so this is all that the guarantee needs.
+            models = [capped(model, 1.0) for model in models]
+            state.candidates = state.candidates._replace(model=stacked(models))
+        losses = [evaluate(model, self.validation) for model in models]
         means = np.array([[terms[term].mean() for term in TERMS] for terms in losses])
         self._require_finite(means, state)
-        state.record_validation(means)
+        state.record_validation(means, np.array([weight for _, weight in self.settings.term_weights]))
 
     def _require_finite(self, terms: np.ndarray, state: TrainingState) -> None:
         """A trial that diverges merely loses. The run stops when no candidate is left."""

@@ -16,9 +16,13 @@ from koopmake.trees import restore_tree, tree_variables
 Tree = TypeVar("Tree")
 
 
-def pick(stacked: Tree, index: Any) -> Tree:
+def stacked(trees: list[Tree]) -> Tree:
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+
+
+def pick(trees: Tree, index: Any) -> Tree:
     """A copy, on the host, of some candidates' entries."""
-    return jax.tree.map(lambda leaf: np.array(np.asarray(leaf)[index]), stacked)
+    return jax.tree.map(lambda leaf: np.array(np.asarray(leaf)[index]), trees)
 
 
 def _fresh_candidates(models: Autoencoder, rates: Any, settings: Training) -> Candidates:
@@ -41,12 +45,11 @@ class TrainingState:
 
     @classmethod
     def begin(cls, models: list[Autoencoder], rates: np.ndarray, settings: Training) -> Self:
-        stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *models)
-        return cls(_fresh_candidates(stacked, rates, settings), stacked, np.full(len(models), np.inf))
+        return cls(_fresh_candidates(stacked(models), rates, settings), stacked(models), np.full(len(models), np.inf))
 
-    def record_validation(self, losses: np.ndarray) -> None:
+    def record_validation(self, losses: np.ndarray, weights: np.ndarray) -> None:
         """Keep the weights of each candidate whose `losses` (candidate, term) are its best yet."""
-        totals = np.nan_to_num(losses.sum(axis=1), nan=np.inf, posinf=np.inf)
+        totals = np.nan_to_num(losses @ weights, nan=np.inf, posinf=np.inf)
         gained = totals < self.best_loss
         for best, current in zip(*map(jax.tree.leaves, (self.best, self.candidates.model)), strict=True):
             best[gained] = np.asarray(current)[gained]

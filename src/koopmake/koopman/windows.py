@@ -38,9 +38,12 @@ class Windows(eqx.Module):
     def __len__(self) -> int:
         return len(self.firsts)
 
-    def states(self, windows: Int[Array, " batch"], times: Int[Array, "batch time"]) -> Float[Array, "batch 1+time x"]:
-        """The first state of each window, and those at `times`."""
-        return self.snapshots[self.firsts[windows][:, None] + jnp.pad(times, ((0, 0), (1, 0)))]
+    def states(
+        self, windows: Int[Array, " batch"], times: Int[Array, "batch time"], starts: np.ndarray | None = None
+    ) -> Float[Array, "batch 1+time x"]:
+        """Each window's first state, or that `starts` later, and the states at `times` after it."""
+        firsts = self.firsts[windows] + (0 if starts is None else starts)
+        return self.snapshots[firsts[:, None] + jnp.pad(times, ((0, 0), (1, 0)))]
 
     def every_time(self, batch: int) -> Int[Array, "batch time"]:
         return jnp.broadcast_to(jnp.arange(1, self.horizon + 1), (batch, self.horizon))

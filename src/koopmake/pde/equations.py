@@ -1,4 +1,4 @@
-"""The paper's equations, each as u_t = linear(u) + flux(u^2) with both operators given per Fourier mode."""
+"""The equations, each as u_t = linear(u) + flux(u^2) with both operators given per Fourier mode."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -19,9 +19,15 @@ class Equation(NamedTuple):
     linear: Symbol
     flux: Symbol | None
     zero_mean: bool
+    observed: Callable[[np.ndarray], np.ndarray] | None = None
+    """If set, the equation is for a hidden v, and the data is this function of it."""
 
     def grid(self, points: int = POINTS) -> np.ndarray:
         return np.linspace(-self.length / 2, self.length / 2, points, endpoint=False)
+
+
+def _drift(wavenumbers: np.ndarray, spacing: float) -> np.ndarray:
+    return -(wavenumbers**2) - 5j * wavenumbers * (wavenumbers < wavenumbers.max())
 
 
 EQUATIONS: dict[EquationName, Equation] = {
@@ -34,4 +40,7 @@ EQUATIONS: dict[EquationName, Equation] = {
         zero_mean=True,
     ),
     "ks": Equation(8 * np.pi, lambda k, dx: k**2 - k**4, lambda k, dx: -0.5j * k, zero_mean=True),
+    # Not from the paper: v diffuses and drifts, and only an increasing function of it is seen.
+    "drift-sinh": Equation(2 * np.pi, _drift, None, zero_mean=False, observed=lambda v: np.sinh(2 * v) / 2),
+    "drift-exp": Equation(2 * np.pi, _drift, None, zero_mean=False, observed=lambda v: np.exp(1.5 * v)),
 }

@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 from koopmake.settings import Count, Positive, Settings
 
-EquationName = Literal["heat", "burgers", "ks"]
+EquationName = Literal["heat", "burgers", "ks", "drift-sinh", "drift-exp"]
 Family = Literal["white noise", "sine", "square", "Gaussian", "triangle"]
 FAMILIES: tuple[Family, ...] = get_args(Family)
 TRAINING_FAMILIES = FAMILIES[:3]

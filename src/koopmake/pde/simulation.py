@@ -25,6 +25,9 @@ def simulate(settings: Simulation, random: np.random.Generator) -> Streamed:
         for fields in initial_conditions(
             equation, settings.families, settings.trajectories, random, per_block=per_block
         ):
+            if equation.observed:
+                # No data shows the function beyond the training families' range, so narrow Gaussians are cut down.
+                fields = fields / np.maximum(1, np.abs(fields).max(axis=1, keepdims=True))
             # Padding the last block saves compiling the solver for a second shape.
             padded = np.resize(fields, (BLOCK, fields.shape[1])).astype(np.float32)
             trajectories = np.asarray(solve(padded))[: len(fields)]
@@ -32,7 +35,7 @@ def simulate(settings: Simulation, random: np.random.Generator) -> Streamed:
                 raise KoopmakeError(
                     f"The {settings.equation} solver blew up with solver_step = {settings.solver_step}. Lower it."
                 )
-            yield trajectories
+            yield equation.observed(trajectories) if equation.observed else trajectories
 
     skeleton = xr.Dataset(
         coords={

@@ -8,6 +8,7 @@ KS_STEPS = (0.125, 0.25, 0.5, 1.0)
 BURGERS_DATA_SETS = (1, 2, 3)
 PAPER_RANKS = (21, POINTS)
 ALL_RANKS = range(1, POINTS + 1)
+DRIFTS: tuple[EquationName, ...] = ("drift-sinh", "drift-exp")
 SPLITS = ("train", "validation", "development", "test")
 
 
@@ -21,6 +22,11 @@ class Problem(NamedTuple):
     families: tuple[Family, ...] = TRAINING_FAMILIES
     snapshots: int = 51
 
+    @property
+    def section(self) -> str:
+        """Where the config sizes its data."""
+        return "equivariant" if self.equation in DRIFTS else self.equation
+
 
 class Model(NamedTuple):
     problem: str
@@ -31,6 +37,12 @@ class Model(NamedTuple):
     """The part of the recipe that its name stands for, which no setting changes."""
     twin: str | None = None
     """For an ablation: the model whose overrides it shares, so that their budgets stay equal."""
+    own_section: str | None = None
+
+    @property
+    def section(self) -> str:
+        """Where the config holds its recipe."""
+        return self.own_section or PROBLEMS[self.problem].section
 
 
 def ks_problem(dt: float) -> str:
@@ -45,13 +57,14 @@ def burgers_model(data_set: int, rank: int) -> str:
     return f"burgers-data{data_set}-r{rank}"
 
 
-PROBLEMS = {
+PROBLEMS: dict[str, Problem] = {
     "heat": Problem("heat", 0.0025, "heat", TRAINING_FAMILIES[:1], snapshots=50),
     **{
         f"burgers-data{data_set}": Problem("burgers", 0.002, "burgers", TRAINING_FAMILIES[:data_set])
         for data_set in BURGERS_DATA_SETS
     },
     **{ks_problem(dt): Problem("ks", dt, ks_problem(dt)) for dt in KS_STEPS},
+    **{str(name): Problem(name, 0.002, name) for name in DRIFTS},
 }
 
 # The linear start is exact only with skip connections, so both sides of that comparison do without it.
@@ -78,5 +91,13 @@ MODELS = {
         ks_model(dt, rank): Model(ks_problem(dt), rank, ks_model(dt / 2, rank) if dt > KS_STEPS[0] else None)
         for dt in KS_STEPS
         for rank in ALL_RANKS
+    },
+    "burgers-equivariant": Model("burgers-data3", POINTS, own_section="equivariant"),
+    **{f"{name}-equivariant": Model(name, POINTS) for name in DRIFTS},
+    **{
+        f"{ks_problem(dt)}-best": Model(
+            ks_problem(dt), 21, f"{ks_problem(dt / 2)}-best" if dt > KS_STEPS[0] else None, own_section="best"
+        )
+        for dt in KS_STEPS
     },
 }

@@ -1,17 +1,24 @@
 """The schema of config/config.yaml."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
-from koopmake.koopman.settings import Network, Training
+from koopmake.fitting.settings import Fitting
+from koopmake.fitting.settings import Rank as OwnRank
+from koopmake.koopman.settings import Recipe
 from koopmake.lorenz.settings import Lorenz
+from koopmake.pde.own_settings import OwnSimulation
 from koopmake.pde.settings import FAMILIES, POINTS
 from koopmake.pipeline.catalogue import ALL_RANKS
 from koopmake.settings import Count, Positive, Settings, Whole
 
 Trajectories = Annotated[Count, Field(ge=len(FAMILIES), le=1_000_000)]
 Rank = Annotated[Count, Field(le=POINTS)]
+
+
+OwnName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
+"""With no hyphen, so that it cannot be taken for a model of the paper."""
 
 
 class Seeds(Settings):
@@ -27,17 +34,27 @@ class DataSizes(Settings):
     solver_step: Annotated[Positive, Field(ge=1e-6)]
 
 
-class Recipe(Settings):
-    network: Network
-    training: Training
+class Recipes(Recipe):
+    overrides: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """From a pattern of model names to the part of the recipe that differs for them."""
 
 
-class Study(Recipe):
+class Study(Recipes):
     """One equation's data and models."""
 
     data: DataSizes
-    overrides: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    """From a pattern of model names to the part of the recipe that differs for them."""
+
+
+class OwnEntry(Fitting):
+    file: str | None = None
+    simulate: OwnSimulation | None = None
+    ranks: Annotated[tuple[OwnRank, ...], Field(min_length=1)] = (2, 4, 8, 16)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.file is None) == (self.simulate is None):
+            raise ValueError("should have either `file` or `simulate`")
+        return self
 
 
 class IdentityTrials(Settings):
@@ -65,5 +82,8 @@ class Config(Settings):
     heat: Study
     burgers: Study
     ks: Study
+    equivariant: Study
+    best: Recipes
     lorenz: Lorenz
+    own: dict[OwnName, OwnEntry] = Field(default_factory=dict)
     cluster: Cluster

@@ -1,7 +1,7 @@
 """The jobs that simulate data, train Koopman models and score them."""
 
 from koopmake.pde.settings import FAMILIES, Simulation
-from koopmake.pipeline.catalogue import MODELS, PAPER_RANKS, PROBLEMS
+from koopmake.pipeline.catalogue import DRIFTS, MODELS, PAPER_RANKS, PROBLEMS
 from koopmake.pipeline.config import Config, Study
 from koopmake.pipeline.job import Job
 from koopmake.pipeline.layers import Layer
@@ -14,7 +14,7 @@ class KoopmanJobs:
         self._models: dict[str, Job] = {}
 
     def _study(self, problem: str) -> Study:
-        return getattr(self.config, PROBLEMS[problem].equation)
+        return getattr(self.config, PROBLEMS[problem].section)
 
     def data(self, problem: str, split: str) -> Job:
         details, sizes = PROBLEMS[problem], self._study(problem).data
@@ -48,6 +48,6 @@ class KoopmanJobs:
 
     def dmd(self, problem: str) -> Job:
         inputs = {split: self.data(problem, split) for split in ("train", "validation", "test")}
-        # Every equation here has both symmetries, and the baseline gets them whatever the networks get.
-        settings = {"ranks": list(PAPER_RANKS), "symmetries": ["shift", "reflect"]}
+        # The baseline gets every symmetry of its equation, whatever the networks get.
+        settings = {"ranks": list(PAPER_RANKS), "symmetries": ["shift"] if problem in DRIFTS else ["shift", "reflect"]}
         return Job(f"scores/dmd/{problem}.nc", "jobs.score_dmd", settings, inputs)

@@ -4,21 +4,21 @@ from fnmatch import filter as matching
 from fnmatch import fnmatchcase
 
 from koopmake.errors import KoopmakeError
-from koopmake.pipeline.catalogue import MODELS, PROBLEMS
-from koopmake.pipeline.config import Recipe
+from koopmake.koopman.settings import Recipe
+from koopmake.pipeline.catalogue import MODELS
 from koopmake.pipeline.layers import Layer, merged
 
 
 def resolve_recipe(layers: list[Layer], model: str) -> Recipe:
     """Each layer applies its general settings, then its overrides, so a preset's `steps` reaches every model."""
-    equation = PROBLEMS[MODELS[model].problem].equation
-    parts, source = [], str(equation)
-    for study in (layer.get(equation, {}) for layer in layers):
+    section = MODELS[model].section
+    parts, source = [], section
+    for study in (layer.get(section, {}) for layer in layers):
         parts.append({key: study[key] for key in Recipe.model_fields if key in study})
         for pattern, override in study.get("overrides", {}).items():
             if any(fnmatchcase(name, pattern) for name in (model, MODELS[model].twin) if name):
                 parts.append(override)
-                source = f"{equation}.overrides.{pattern}"
+                source = f"{section}.overrides.{pattern}"
     return Recipe.checked(merged(*parts, MODELS[model].fixed or {}), source)
 
 
@@ -35,13 +35,13 @@ def _require_unbroken_chain(layers: list[Layer], model: str, pattern: str) -> No
 
 def check_overrides(layers: list[Layer]) -> None:
     """Refuse a bad override now, even if its models are not among today's targets."""
-    for equation in sorted({problem.equation for problem in PROBLEMS.values()}):
-        names = [name for name, model in MODELS.items() if PROBLEMS[model.problem].equation == equation]
+    for section in sorted({model.section for model in MODELS.values()}):
+        names = [name for name, model in MODELS.items() if model.section == section]
         for layer in layers:
-            for pattern in layer.get(equation, {}).get("overrides", {}):
+            for pattern in layer.get(section, {}).get("overrides", {}):
                 if not (matches := matching(names, pattern)):
                     raise KoopmakeError(
-                        f"Bad settings:\n  {equation}.overrides: {pattern!r} matches no model. Allowed: a name such "
+                        f"Bad settings:\n  {section}.overrides: {pattern!r} matches no model. Allowed: a name such "
                         f"as {names[-1]!r}, with * for any part of it."
                     )
                 _require_unbroken_chain(layers, matches[0], pattern)

@@ -16,3 +16,7 @@ def _markdown_cell(value: object) -> str:
 
 def as_markdown(numbers: xr.Dataset) -> str:
     return numbers.to_dataframe().map(_markdown_cell).to_markdown(index=False, disable_numparse=True)
+
+
+def as_files(numbers: xr.Dataset, preset: str) -> dict[str, bytes]:
+    return {".csv": as_csv(numbers).encode(), ".md": f"Preset: {preset}\n\n{as_markdown(numbers)}\n".encode()}

@@ -3,14 +3,19 @@
 import numpy as np
 import xarray as xr
 
+from koopmake.errors import KoopmakeError
 from koopmake.jobs.task import Task
 from koopmake.koopman import model_file
-from koopmake.koopman.networks import KERNEL, POOL
+from koopmake.koopman.networks import KERNEL, POOL, OuterNetwork
 
 
 def run(task: Task) -> xr.Dataset:
     model = model_file.from_dataset(task.read("model"))
     outer, points = model.outer_encoder, model.size
+    if not isinstance(outer, OuterNetwork):
+        raise KoopmakeError(
+            "The paper's diagrams show layers, which the equivariant architecture lacks. Choose another."
+        )
     activation = {"relu": "ReLU", "gelu": "GELU"}[outer.activation]
     layers = [("Input", "", points, 1)]
     for depth, convolution in enumerate(outer.convolutions, 1):
@@ -24,5 +29,5 @@ def run(task: Task) -> xr.Dataset:
     return xr.Dataset(
         {column: ("layer", np.array(values)) for column, values in zip(columns, zip(*layers, strict=True), strict=True)}
         | {"state_size": model.size, "rank": model.rank, "skip": outer.skip}
-        | {"dynamics": "dense" if model.dynamics.ndim == 2 else "diagonal"}
+        | {"dynamics": "dense" if np.ndim(np.asarray(model.dynamics)) == 2 else "diagonal"}
     )

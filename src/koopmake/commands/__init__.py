@@ -1,0 +1,1 @@
+"""What the commands of `cli.py` do. Each is imported only when it runs."""

@@ -1,0 +1,92 @@
+"""One model's report."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+
+from koopmake.figures.style import FIELD_COLOURS, FULL_WIDTH, GREY, as_text
+
+
+def _show_plane(axes: Axes, field: xr.DataArray, low: float, high: float) -> Any:
+    down, across = (field[dim] for dim in field.dims)
+    limit = max(-low, high)
+    look = {"cmap": FIELD_COLOURS, "vmin": -limit, "vmax": limit} if low < 0 < high else {"vmin": low, "vmax": high}
+    axes.set(xlabel=as_text(across.label), ylabel=as_text(down.attrs.get("label", "Time after the start")))
+    return axes.pcolormesh(across, down, field, rasterized=True, **look)
+
+
+def _draw_eigenvalues(per_step: Axes, per_time: Axes, numbers: xr.Dataset) -> None:
+    angles = np.linspace(0, 2 * np.pi, 200)
+    per_step.plot(np.cos(angles), np.sin(angles), color=GREY, linewidth=0.6)
+    per_step.plot(*numbers.eigenvalue.values, "o", markersize=3)
+    per_step.set(title="Eigenvalues per step", xlabel="Real part", ylabel="Imaginary part")
+    per_step.set_aspect("equal", "datalim")
+    per_time.axvline(0, color=GREY, linewidth=0.6)
+    per_time.plot(*numbers.continuous_eigenvalue.values, "o", markersize=3)
+    unit = numbers.continuous_eigenvalue.unit
+    per_time.set(
+        title=as_text("Per unit time" + f" ({unit})" * bool(unit)), xlabel="Growth rate", ylabel="Angular frequency"
+    )
+
+
+def _draw_errors(axes: Axes, errors: xr.DataArray) -> None:
+    for method, style in zip(errors.method.values, ("-", "--", ":"), strict=False):
+        axes.plot(
+            errors.horizon,
+            np.clip(errors.sel({"method": method}), 1e-16, 1e6),
+            style,
+            marker=".",
+            markersize=2,
+            label=method,
+        )
+    axes.set(title=f"Error on {errors.split} data", xlabel="Steps ahead", ylabel="Relative mean square", yscale="log")
+    axes.legend()
+
+
+def _draw_modes(row: SubFigure, numbers: xr.Dataset) -> None:
+    row.suptitle("Leading modes, real part")
+    for axes, mode in zip(
+        row.subplots(1, numbers.sizes["shown"], squeeze=False)[0], numbers.eigenfunction, strict=True
+    ):
+        if mode.ndim == 1:
+            axes.plot(mode.across, mode)
+            axes.set_xlabel(as_text(mode.across.label))
+        else:
+            limit = float(abs(mode).max()) or 1
+            _show_plane(axes, mode, -limit, limit)
+        axes.set_title(
+            rf"$\lambda$ = {complex(*numbers.eigenvalue.isel(mode=int(mode.shown)).values):.3f}".replace("j", "i")
+        )
+
+
+def _draw_example(row: SubFigure, truth: xr.DataArray, forecast: xr.DataArray) -> None:
+    row.suptitle("The first held-out forecast" + (", at its last step" if truth.ndim > 2 else ""))
+    if truth.ndim > 2:
+        truth, forecast = truth[-1], forecast[-1]
+    panels = row.subplots(1, 3, sharey=True)
+    for axes, title, field in zip(panels, ("Truth", "Forecast"), (truth, forecast), strict=False):
+        image = _show_plane(axes, field, float(truth.min()), float(truth.max()))
+        axes.set_title(title)
+    row.colorbar(image, ax=panels[:2])
+    miss = (forecast - truth).assign_coords(truth.coords)
+    limit = float(abs(miss).where(np.isfinite(miss), 0).max()) or 1
+    row.colorbar(_show_plane(panels[2], miss, -limit, limit))
+    panels[2].set_title("Forecast minus truth")
+    for axes in panels[1:]:
+        axes.set_ylabel("")
+
+
+def draw(numbers: xr.Dataset) -> Figure:
+    is_assessed = "held_out_error" in numbers
+    figure = Figure((FULL_WIDTH, 2.3 * (2 + is_assessed)))
+    rows = figure.subfigures(2 + is_assessed, squeeze=False)[:, 0]
+    per_step, per_time, *errors = rows[0].subplots(1, 2 + is_assessed)
+    _draw_eigenvalues(per_step, per_time, numbers)
+    _draw_modes(rows[1], numbers)
+    if is_assessed:
+        _draw_errors(errors[0], numbers.held_out_error)
+        _draw_example(rows[2], numbers.example_truth, numbers.example_forecast)
+    return figure

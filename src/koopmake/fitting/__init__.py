@@ -1,0 +1,1 @@
+"""From a user's trajectories to a Koopman model, with no tuning."""

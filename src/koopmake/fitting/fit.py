@@ -1,0 +1,116 @@
+"""`koopmake.fit`: split, scale, start from DMD, train, and keep whichever of the two validates better."""
+
+import hashlib
+import json
+import logging
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+import xarray as xr
+
+from koopmake.data.trajectories import Trajectories, trajectories_of
+from koopmake.errors import KoopmakeError
+from koopmake.fitting.contest import Entrant, decomposed_entrants, forecast_windows, hold_contest, refitted
+from koopmake.fitting.dmd import Decomposition
+from koopmake.fitting.framing import KEPT, choose_scaling, networks_frame
+from koopmake.fitting.settings import Fitting
+from koopmake.fitting.splitting import split
+from koopmake.fitting.starting import choose_rank, recipe_for, windows_in
+from koopmake.fitting.verdict import verdict
+from koopmake.koopman import model_file
+from koopmake.koopman.baseline import stabilised
+from koopmake.koopman.model import KoopmanModel
+from koopmake.koopman.progress import ProgressLines, progress_bar
+from koopmake.koopman.protocol import starting_models
+from koopmake.koopman.rollout import Rollout
+from koopmake.koopman.supervision import train_supervised
+from koopmake.koopman.training import Trainer
+from koopmake.pipeline.fingerprint import code_fingerprint
+from koopmake.provenance import device_name, library_versions
+from koopmake.seeds import random_stream
+
+log = logging.getLogger(__name__)
+
+
+def checkpoint_in(folder: Path, data: Trajectories, settings: Fitting) -> Path:
+    """Named after all that training depends on, so that only the same fit resumes from it."""
+    digest = hashlib.sha256(f"{settings.model_dump_json()}{code_fingerprint(__name__)}".encode())
+    for run in data.runs:
+        digest.update(np.ascontiguousarray(run).data)
+        digest.update(str(run.shape).encode())
+    return folder / f".koopmake-{digest.hexdigest()[:16]}.checkpoint.nc"
+
+
+def _require_periodic_line(data: Trajectories) -> None:
+    if list(data.layout.state.sizes.values()) != [data.layout.size]:
+        raise KoopmakeError(
+            "Symmetries and the equivariant model need one real variable on a periodic 1-D grid, but a state is "
+            f"{data.layout.describe()}. Leave those options out."
+        )
+
+
+def fit_dataset(
+    data: Trajectories, settings: Fitting, *, name: str, checkpoint: Path | None, is_watched: bool
+) -> xr.Dataset:
+    """The content of the model's file. Unfinished work is kept at `checkpoint`."""
+    say = print if is_watched else log.info
+    say(f"Data: {data.describe()}.")
+    if is_periodic := bool(settings.symmetries) or settings.architecture == "equivariant":
+        _require_periodic_line(data)
+    parts = split(data.runs, settings.horizon, random_stream(settings.seed, "split"))
+    say(f"Split: {parts.description}.")
+    scaling = choose_scaling(parts.train, data.layout, is_periodic=is_periodic)
+    decomposition = Decomposition.of(parts.train, scaling, max(KEPT, settings.rank or 0))
+    frame = networks_frame(decomposition, is_periodic=is_periodic)
+    train = windows_in(frame, parts.train, parts.horizon)
+    recipe = recipe_for(settings, len(train))
+    validation = windows_in(frame, parts.validation, parts.horizon, recipe.training.validation_trajectories)
+    rank = choose_rank(settings, train, decomposition, forecast_windows(parts.validation, parts.horizon))
+    (start,) = starting_models(recipe.network, rank, recipe.training, train, random_stream(settings.seed, "weights"))
+
+    trainer = Trainer("the fit", settings.seed, recipe.training, train, validation)
+    with progress_bar(recipe.training.steps) if is_watched else nullcontext(ProgressLines(name)) as report:
+        trained, history = train_supervised(trainer, [start], checkpoint, report)
+
+    network, linear = (
+        Entrant(Rollout(jax.device_put(weights), frame), recipe.network)
+        for weights in (trained, stabilised(start, validation, 1.0 if settings.stable else np.inf))
+    )
+    rivals = [linear, *decomposed_entrants(decomposition, rank, stable=settings.stable)]
+    winner, errors = hold_contest(network, rivals, parts)
+    saved = refitted(winner, data.runs, parts) or winner
+    attrs = {
+        "split": parts.description,
+        "refitted": int(saved is not winner),
+        "time_unit": data.clock.unit,
+        "settings": json.dumps({"fit": settings.model_dump(), "training": recipe.training.model_dump()}),
+        "seed": settings.seed,
+        "code": code_fingerprint(__name__),
+        "versions": json.dumps(library_versions()),
+        "device": device_name(),
+    }
+    weights = model_file.to_dataset(saved.rollout.weights, saved.network, data.clock.dt)
+    pieces = weights, data.layout.to_dataset(), saved.rollout.frame.to_dataset(), history, errors
+    dataset = xr.merge(pieces, combine_attrs="no_conflicts").assign_attrs(attrs)
+    say(verdict(dataset))
+    return dataset
+
+
+def fit(data: Any, *, checkpoints: str | Path | None = None, progress: bool = True, **options: Any) -> KoopmanModel:
+    """Learn a Koopman autoencoder. docs/own-data.md lists the options, such as dt, rank and stable.
+
+    `data` is an array (trajectory, time, space...) or (time, space), a DataArray, a Dataset, a path, or a list of
+    those with one trajectory each. With a folder for `checkpoints`, the same call continues after an interruption.
+
+    >>> model = koopmake.fit(data, dt=0.1, rank=21)
+    """
+    settings = Fitting.checked(options)
+    trajectories = trajectories_of(data, settings)
+    checkpoint = checkpoint_in(Path(checkpoints), trajectories, settings) if checkpoints else None
+    dataset = fit_dataset(trajectories, settings, name="the model", checkpoint=checkpoint, is_watched=progress)
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
+    return KoopmanModel(dataset)

@@ -1,0 +1,76 @@
+"""Training, validation and test data that share no snapshot, and the forecasts that are made in each."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from koopmake.errors import KoopmakeError
+
+HELD_OUT_SHARE = 0.15
+MOST_HELD_OUT = 300
+"""Trajectories, in each of validation and test. More would only take time from training."""
+FEWEST_TRAJECTORIES, FEWEST_SAMPLES = 5, 20
+SHORTEST_HORIZON = 10
+
+Runs = list[np.ndarray]
+
+
+class Split(NamedTuple):
+    train: Runs
+    validation: Runs
+    test: Runs
+    horizon: int
+    description: str
+    is_in_time: bool = False
+
+
+def _by_trajectory(runs: Runs, horizon: int, random: np.random.Generator) -> Split:
+    lengths = [len(run) for run in runs]
+    # One very short trajectory must not cut every forecast short.
+    horizon = min(horizon, max(min(lengths) - 1, min(SHORTEST_HORIZON, int(np.median(lengths)) - 1)))
+    usable = [runs[index] for index in random.permutation(len(runs)) if lengths[index] > horizon]
+    if len(usable) < 3:
+        return _in_time(usable, horizon)
+    held = min(MOST_HELD_OUT, max(1, round(HELD_OUT_SHARE * len(usable))))
+    description = f"{len(usable) - 2 * held} trajectories to train, {held} to validate and {held} to test"
+    if left_out := len(runs) - len(usable):
+        description += f"; {left_out} with fewer than {horizon + 1} samples left out"
+    return Split(usable[2 * held :], usable[held : 2 * held], usable[:held], horizon, description)
+
+
+def _in_time(runs: Runs, horizon: int) -> Split:
+    """Neighbouring samples are near copies of each other, so the held-out ones come in one piece, from the end."""
+    usable = [run for run in runs if len(run) >= FEWEST_SAMPLES]
+    if not usable:
+        raise KoopmakeError(
+            f"There are too few samples: {max(map(len, runs), default=0)} in the longest trajectory. Fitting needs "
+            f"one trajectory of {FEWEST_SAMPLES}, or three of 2. If the time axis is another, give --time-axis."
+        )
+    held = [int(HELD_OUT_SHARE * len(run)) for run in usable]
+    train, validation, test = zip(
+        *(np.split(run, [-2 * n, -n]) for run, n in zip(usable, held, strict=True)), strict=True
+    )
+    counts = [sum(map(len, part)) for part in (train, validation, test)]
+    description = "the first {} samples to train, the next {} to validate and the last {} to test".format(*counts)
+    if left_out := len(runs) - len(usable):
+        description += f"; {left_out} trajectories with fewer than {FEWEST_SAMPLES} samples left out"
+    return Split(list(train), list(validation), list(test), min(horizon, min(held) - 1), description, is_in_time=True)
+
+
+def split(runs: Runs, horizon: int, random: np.random.Generator) -> Split:
+    # A repeated trajectory would be tested after being trained on. Its ends and middle identify it.
+    distinct = list({run[[0, len(run) // 2, -1]].tobytes(): run for run in runs if len(run) > 1}.values())
+    is_many = len(distinct) >= FEWEST_TRAJECTORIES or (len(distinct) >= 3 and max(map(len, distinct)) < FEWEST_SAMPLES)
+    return _by_trajectory(distinct, horizon, random) if is_many else _in_time(distinct or runs, horizon)
+
+
+def window_starts(runs: Runs, horizon: int, most: int | None = None) -> np.ndarray:
+    """(window, 2): the run and the sample at which each forecast starts. With `most`, an even selection of them."""
+    counts = np.array([len(run) - horizon for run in runs])
+    ends = np.cumsum(counts)
+    chosen = np.arange(ends[-1])
+    if most is not None and ends[-1] > most:
+        # An irrational offset, or the stride could fall in step with the runs and see only their beginnings.
+        chosen = ((np.arange(most) + np.arange(most) * np.sqrt(0.5) % 1) * (ends[-1] / most)).astype(int)
+    run = np.searchsorted(ends, chosen, side="right")
+    return np.column_stack([run, chosen - (ends - counts)[run]])

@@ -1,0 +1,170 @@
+"""Data as people have it: the same numbers from every layout, or a message that names the cause."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+
+from koopmake.data.settings import Reading
+from koopmake.data.trajectories import trajectories_of
+from koopmake.errors import KoopmakeError
+from koopmake.sampling import Clock
+
+X, T = np.linspace(0, 6, 24), 0.5 * np.arange(7)
+RUNS = np.random.default_rng(0).normal(size=(10, 1, 1)) * np.sin(X - T[:, None])
+FIELD = xr.DataArray(RUNS, {"time": T, "x": X}, ("run", "time", "x"), name="u")
+CLEAN = "time,angle,speed\n0,1.5,-2000.25\n0.5,2.5,3\n1,3.25,4\n1.5,4,5\n"
+TABLE = [[1.5, -2000.25], [2.5, 3], [3.25, 4], [4, 5]]
+
+
+def read(data, **options):
+    return trajectories_of(data, Reading.checked(options))
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name):
+        path = tmp_path / f"mes données {name}"
+        match path.suffix:
+            case ".nc":
+                content.to_netcdf(path, auto_complex=True)
+            case ".mat":
+                scipy.io.savemat(path, content)
+            case ".npz":
+                np.savez(path, **content)
+            case ".npy":
+                np.save(path, content)
+            case _:
+                path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return save
+
+
+@given(st.permutations(FIELD.dims), st.sampled_from(["time", "T", "Time (s)"]), st.sampled_from(["run", "Members"]))
+def test_any_order_and_spelling_of_dimensions_reads_alike(order, time, run):
+    data = read(FIELD.transpose(*order).rename(time=time, run=run))
+    np.testing.assert_array_equal(data.runs, RUNS)
+    assert data.clock.dt == 0.5
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "options"),
+    [
+        (FIELD[0].T.rename(time="tick", x="where"), "a.nc", {"time_axis": "tick"}),
+        (xr.Dataset({"u": FIELD[0], "v": FIELD[1]}), "a.nc", {"var": "U"}),
+        (xr.Dataset({"u": (("i", "j"), RUNS[0]), "t": ("i", T)}), "a.nc", {}),
+        (FIELD[0] + 1e-9j, "a.nc", {}),
+        ({"usol": RUNS[0].T + 1e-9j, "t": T[:, None], "x": X[None]}, "a.mat", {}),
+        ({"u": RUNS[0], "dt": 0.5}, "a.npz", {"time_axis": 0}),
+        (RUNS[0].T, "a.npy", {"time_axis": -1, "dt": 0.5}),
+        (FIELD[0].to_pandas().to_csv(), "a.CSV", {}),
+        (pd.DataFrame(RUNS[0]).to_csv(header=False, index=False, sep=" "), "a.txt", {"dt": 0.5}),
+        (pd.DataFrame(RUNS[0]).to_csv(index=False), "a.csv", {"dt": 0.5}),
+    ],
+)
+def test_every_format_gives_the_same_trajectory(saved, content, name, options):
+    data = read(saved(content, name), **options)
+    np.testing.assert_allclose(data.runs, RUNS[:1])
+    assert data.clock.dt == 0.5
+
+
+def test_packed_values_are_unpacked(tmp_path):
+    packing = {"dtype": "int16", "scale_factor": 1e-4, "add_offset": 300, "_FillValue": -32768}
+    (FIELD + 300).to_netcdf(tmp_path / "a.nc", encoding={"u": packing})
+    np.testing.assert_allclose(read(tmp_path / "a.nc").runs, RUNS + 300, atol=1e-4)
+
+
+def test_unequal_lengths_come_from_padding_lists_archives_and_run_columns(saved):
+    short, long = RUNS[0, :4], RUNS[1]
+    padded = FIELD[:2].where((FIELD.time < 2) | (FIELD.run[:2] == 1))
+    table = pd.concat({"a": pd.DataFrame(short, T[:4]), "b": pd.DataFrame(long, T)}, names=["run", "t"]).to_csv()
+    for data in (
+        read(saved(padded, "a.nc")),
+        read([short, long]),
+        read(saved({"a": short, "b": long}, "a.npz"), var="a,b", time_axis=0),
+        read(saved(table, "a.csv")),
+    ):
+        np.testing.assert_allclose(np.concatenate(data.runs), np.concatenate([short, long]))
+        assert [len(run) for run in data.runs] == [4, 7]
+
+
+@pytest.mark.parametrize(
+    ("times", "clock"),
+    [
+        (pd.date_range("2020-01-01", periods=7, freq="6h"), Clock(6, "hours")),
+        (pd.date_range("2020-01-31", periods=7, freq="ME"), Clock(1, "months")),
+        (xr.date_range("2020-02-27", periods=7, calendar="noleap"), Clock(1, "days")),
+    ],
+)
+def test_dates_give_a_step_and_go_on(saved, times, clock):
+    assert read(saved(FIELD.assign_coords(time=times).rename(time="when"), "a.nc")).clock == clock
+    np.testing.assert_array_equal(clock.after(np.asarray(times.values[0]), clock.dt * np.arange(7)), times.values)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t").replace("-2000", "-2,000").replace("\n", "\r\n"),
+        "\ufeffPendulum log,,\n,,\n" + CLEAN.replace("\n1,", "\n\n1,") + ",,\n",
+        "# " + CLEAN.upper().replace(",", ", "),
+        CLEAN.replace("speed\n", "speed\ns,rad,rad/s\n").replace("\n", ",\n"),
+        pd.DataFrame({"angle": np.array(TABLE)[:, 0], "t": T[:4], "speed": np.array(TABLE)[:, 1]}).to_csv(),
+    ],
+)
+def test_a_csv_as_people_save_it_reads_like_a_clean_one(saved, text):
+    data = read(saved(text, "a.csv"))
+    np.testing.assert_array_equal(data.runs, [TABLE])
+    assert data.clock.dt == 0.5
+
+
+def test_day_and_month_are_told_apart_by_the_steps(saved):
+    text = "day,a\n" + "".join(f"{day:%d/%m/%Y},{day.day}\n" for day in pd.date_range("2024-01-10", periods=5))
+    assert read(saved(text, "a.csv")).clock == Clock(1, "days")
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "options", "message"),
+    [
+        (RUNS[0], "a.npy", {}, r"any of the axes 0 .*length 7.*, 1 .*--time-axis"),
+        (RUNS[0], "a.npy", {"time_axis": 2}, "not one of the axes"),
+        (RUNS.T, "a.npy", {"time_axis": 1}, "--trajectory-axis 2"),
+        (xr.Dataset({"u": FIELD, "v": FIELD}), "a.nc", {}, "'u', 'v'.*--var"),
+        ({"u": RUNS[0], "v": RUNS[0]}, "a.mat", {"var": "w"}, "no variable 'w'. It has: 'u', 'v'"),
+        (FIELD.where(FIELD.time != 1), "a.nc", {}, r"trajectory 0, holds nan at sample 2, u\[x=0"),
+        (FIELD.where(FIELD.x < 6, np.inf), "a.nc", {}, r"inf at sample 0, u\[x=6"),
+        (FIELD.drop_sel(time=1), "a.nc", {}, "uneven .* after sample 1, from 0.5 to 1.5"),
+        (FIELD, "a.nc", {"dt": 2}, "time step 0.5.*--dt says 2"),
+        (CLEAN.replace("2.5", ""), "a.csv", {}, "line 3, column 'angle'"),
+        (CLEAN + "Total,1,2\n", "a.csv", {}, "line 6, column 'time'"),
+        (CLEAN.split("\n", 1)[1], "a.csv", {}, "'column1' rises evenly"),
+        ("t;a\n0;1,234\n1;2,345\n", "a.csv", {}, "decimals or thousands"),
+        ("date,a\n01/02/2024,1\n01/03/2024,2\n01/04/2024,4\n", "a.csv", {}, "day or the month"),
+        (CLEAN.encode("utf-16"), "a.csv", {}, "UTF-8"),
+        ("", "a.csv", {}, "empty"),
+        ("words", "a.xlsx", {}, "should end in"),
+    ],
+)
+def test_what_is_ambiguous_or_broken_is_named(saved, content, name, options, message):
+    with pytest.raises(KoopmakeError, match=message):
+        read(saved(content, name), **options)
+
+
+@pytest.mark.parametrize(
+    ("content", "name"), [(RUNS, "a.npy"), ({"u": RUNS}, "a.npz"), ({"u": RUNS}, "a.mat"), (FIELD, "a.nc")]
+)
+def test_a_truncated_file_is_named(saved, content, name):
+    path = saved(content, name)
+    path.write_bytes(path.read_bytes()[:900])
+    with pytest.raises(KoopmakeError, match="cut short"):
+        read(path, time_axis=1)
+
+
+@pytest.mark.parametrize("shape", [(10**5, 200, 128), (1, 30, 2000, 2000)])
+def test_data_past_the_limits_is_refused_before_it_is_read(shape):
+    with pytest.raises(KoopmakeError, match="the limit is"):
+        read(np.broadcast_to(np.float32(0), shape))
