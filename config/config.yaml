@@ -31,51 +31,51 @@ burgers:
   data: {train: 12000, validation: 3000, development: 2500, test: 5000, solver_step: 0.001}
   network: {architecture: dense, hidden_layers: 4, dynamics: diagonal}
   training:
-    steps: 8000
+    steps: 6000
     batch_size: 64
     gradient_clip: 1
     reconstructed_share: 1
+    outer_share: 0.25
     symmetries: [shift, reflect]
     validate_every: 2000
     validation_trajectories: 300
   overrides:
     # Below rank 21 the gains come from nonlinear compression, which is learned slowly.
-    burgers-data?-r[89]: {training: {steps: 20000, learning_rate: 2.5e-3}}
-    burgers-data?-r1?: {training: {steps: 17000, learning_rate: 2.5e-3}}
-    burgers-data?-r11: {training: {steps: 10000, learning_rate: 3.0e-3}}
+    burgers-data?-r[89]: {training: {steps: 15000, learning_rate: 2.5e-3}}
+    burgers-data?-r1?: {training: {steps: 11000, learning_rate: 2.5e-3}}
+    burgers-data?-r11: {training: {steps: 6000, learning_rate: 3.0e-3}}
     burgers-data?-r[1-7]:
       training: {steps: 16000, learning_rate: 5.0e-3, dynamics_scale: 0.1, reconstructed_share: 0.5}
     # At the lowest ranks either start can end in a local minimum, so validation chooses between them.
     burgers-data?-r[3567]: {training: {starts: [linear, identity]}}
     # For the default sweep's ranks that choice is already made.
-    burgers-data?-r1: {training: {starts: [identity], steps: 6000}}
+    burgers-data?-r1: {training: {starts: [identity], steps: 4000}}
     burgers-data?-r2:
       training: {steps: 26000, learning_rate: 1.2e-3, dynamics_scale: 0.3, regularisation: 1.0e-5, reconstructed_share: 1}
-    burgers-data?-r4: {training: {starts: [identity], steps: 32000, learning_rate: 6.0e-3}}
-    burgers-data?-r[23]?: {training: {steps: 11000}}
-    burgers-data?-r[6-9]?: {training: {steps: 4000}}
-    burgers-data?-r1??: {training: {steps: 4000}}
-    burgers-data3-r21-*skip: {training: {steps: 6000}}
+    burgers-data?-r4: {training: {starts: [identity], steps: 20000, learning_rate: 6.0e-3}}
+    burgers-data?-r[23]?: {training: {steps: 8000}}
+    burgers-data?-r[6-9]?: {training: {steps: 3000}}
+    burgers-data?-r1??: {training: {steps: 3000}}
+    burgers-data3-r21-*skip: {training: {steps: 4000}}
 
 ks:
   data: {train: 12000, validation: 1500, development: 2500, test: 5000, solver_step: 0.0625}
   network: {architecture: convolutional, dynamics: dense}
   training:
-    steps: 4000
+    steps: 2200
     batch_size: 32
-    learning_rate: 2.0e-3
     # Far above the paper's 1e-8: it is what carries the fit over to the two unseen families.
     regularisation: 3.0e-5
     symmetries: [shift, reflect]
-    validate_every: 1000
+    validate_every: 1500
     validation_trajectories: 48
   overrides:
     # At full width the networks can lean on the sharp edges of the training families, so they need more of it.
-    ks-dt0.125-r1??: {training: {steps: 7000, regularisation: 2.5e-4}}
-    ks-dt0.25-r1??: {training: {regularisation: 2.5e-4}}
-    # At the long steps nearly all the loss is in the forecast, so less time goes to the round trips.
-    ks-dt0.5-*: {training: {steps: 6000, reconstructed_share: 0.25}}
-    ks-dt1-*: {training: {steps: 8000, reconstructed_share: 0.25}}
+    ks-dt0.125-r1??: {training: {steps: 3800, learning_rate: 2.5e-3, regularisation: 2.5e-4}}
+    ks-dt0.25-r1??: {training: {steps: 1800, regularisation: 2.5e-4}}
+    ks-dt0.5-*: {training: {steps: 4400, learning_rate: 2.5e-3}}
+    # At the longest step nearly all the loss is in the forecast, so less time goes to the round trips.
+    ks-dt1-*: {training: {steps: 5000, learning_rate: 1.5e-3, reconstructed_share: 0.25}}
 
 # burgers-equivariant, and the same model on two other equations, whose data this sizes.
 # `network` and `training` start from the recipe that `koopmake fit --architecture equivariant` uses.
@@ -99,8 +99,9 @@ best:
     validate_every: 1000
     validation_trajectories: 48
   overrides:
+    ks-dt0.125-best: {training: {steps: 9000}}
     ks-dt0.5-best: {training: {learning_rate: 2.0e-3}}
-    ks-dt1-best: {training: {learning_rate: 1.5e-3}}
+    ks-dt1-best: {training: {steps: 11000, learning_rate: 1.5e-3, latest_start: 0}}
 
 # Your own files and equations: see examples/own.yaml.
 own: {}

@@ -15,6 +15,7 @@ heat:
     batch_size: 64
     sampled_times: null
     reconstructed_share: 1
+    outer_share: 1
     symmetries: []
     validation_trajectories: null
     search: {trials: 20, lowest_rate: 1.0e-6, highest_rate: 1.0e-3, autoencoder_epochs: 3, epochs: 15}

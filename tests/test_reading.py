@@ -111,6 +111,7 @@ def test_dates_give_a_step_and_go_on(saved, times, clock):
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t").replace("-2000", "-2,000").replace("\n", "\r\n"),
         "\ufeffPendulum log,,\n,,\n" + CLEAN.replace("\n1,", "\n\n1,") + ",,\n",
+        CLEAN.replace("\n", ",,fine\n").replace("speed,,fine", "speed,spare,remarks"),
         "# " + CLEAN.upper().replace(",", ", "),
         CLEAN.replace("speed\n", "speed\ns,rad,rad/s\n").replace("\n", ",\n"),
         pd.DataFrame({"angle": np.array(TABLE)[:, 0], "t": T[:4], "speed": np.array(TABLE)[:, 1]}).to_csv(),

@@ -44,14 +44,16 @@ def read_cells(path: Path) -> tuple[list[str] | None, pd.DataFrame]:
     cells = pd.DataFrame.from_dict(_rows(path), orient="index", dtype=object).fillna("")
     filled = (cells != "").to_numpy()
     is_wide = filled.sum(axis=1) >= min(2, np.median(filled.sum(axis=1)))
-    used = filled[len(cells) // 2 :].any(axis=0) | (filled.sum(axis=0) > 2)
+    used = filled.sum(axis=0) > len(cells) / 2
     # A title is a row above the header that does not reach across the table.
     top = int((filled[:, used][:, 1:].all(axis=1) & is_wide).argmax())
-    if (stray := filled[top:, ~used].any(axis=1)).any():
-        raise KoopmakeError(f"{path}, line {cells.index[top + stray.argmax()]}: a column is almost empty. Remove it.")
-    cells = cells.loc[:, used]
+    cells = cells.loc[:, used | filled[top + 1 :].any(axis=0)]
     first = cells.iloc[top].tolist()
-    if all(map(_is_value, first)) and first != [str(number) for number in range(max(3, len(first)))]:
+    if (
+        all(map(_is_value, filter(None, first)))
+        and first[0]
+        and first != [str(number) for number in range(max(3, len(first)))]
+    ):
         starts_with_value = [_is_value(next(filter(None, row), "")) for row in cells.to_numpy()[: top + 1]]
         return None, cells.iloc[starts_with_value.index(True) :]
     rows = cells.iloc[top + 1 :]
@@ -96,6 +98,10 @@ def _spelled_numbers(cells: pd.DataFrame, path: Path) -> np.ndarray:
     if mark == ",":
         text = text.mask(text.str.contains(".", regex=False), "").str.replace(",", ".")
     return pd.to_numeric(text, errors="coerce").to_numpy(float).reshape(cells.shape)
+
+
+def holds_remarks(column: pd.Series) -> bool:
+    return not any(re.search(r"^\W*\d", cell) for cell in column)
 
 
 def holds_dates(column: pd.Series) -> bool:

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from koopmake.data import names
-from koopmake.data.csv_cells import as_dates, as_numbers, holds_dates, read_cells
+from koopmake.data.csv_cells import as_dates, as_numbers, holds_dates, holds_remarks, read_cells
 from koopmake.data.settings import Reading
 from koopmake.errors import KoopmakeError
 
@@ -63,6 +63,7 @@ def read_csv(path: Path, reading: Reading) -> list[xr.Dataset]:
     time, trajectory = _time_column(table, reading, path), _trajectory_column(table, reading, path)
     # A first column with no name is a row index.
     columns = [name for name in table.columns if name not in (time, trajectory, "") and not names.is_time_word(name)]
+    columns = [name for name in columns if not holds_remarks(table[name])]
     columns = [names.find(name, table.columns, f"{path} has no column") for name in reading.var] or columns
     if table.empty or not columns:
         raise KoopmakeError(f"{path} holds no data. It needs a row for each time, and a column for each quantity.")

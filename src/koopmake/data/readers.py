@@ -1,6 +1,7 @@
 """A file of any supported kind as labelled datasets, with as little of it read as the format allows."""
 
 import math
+import re
 import zipfile
 import zlib
 from collections.abc import Collection, Sequence
@@ -24,6 +25,10 @@ UNNAMED = "u"
 
 def unnamed_dim(axis: int) -> str:
     return f"axis{axis}"
+
+
+def is_unnamed(dim: object) -> bool:
+    return bool(re.fullmatch(r"axis\d+", str(dim)))
 
 
 def _arrays(path: Path) -> dict[str, np.ndarray]:

@@ -6,7 +6,7 @@ from pathlib import Path
 import xarray as xr
 
 from koopmake.data import axes, names
-from koopmake.data.readers import TEXT, read_file
+from koopmake.data.readers import TEXT, is_unnamed, read_file
 from koopmake.data.settings import Reading
 from koopmake.data.trajectories import clock_coordinate
 from koopmake.errors import KoopmakeError
@@ -41,8 +41,7 @@ def _named_as(array: xr.DataArray, like: xr.DataArray, path: Path) -> xr.DataArr
     array = array.squeeze(
         [dim for dim in array.dims if array.sizes[dim] == 1 and dim not in like.dims and 1 not in like.shape]
     )
-    is_positional = any(str(dim).startswith("axis") for dim in (*array.dims, *like.dims))
-    if set(like.dims) <= set(array.dims) and not is_positional:
+    if set(like.dims) <= set(array.dims):
         return array
     leading = array.ndim - like.ndim
     if leading < 0 or array.shape[leading:] != like.shape:
@@ -50,9 +49,7 @@ def _named_as(array: xr.DataArray, like: xr.DataArray, path: Path) -> xr.DataArr
             f"{path} has the shape {array.shape}, but its last axes should be one state, of shape {like.shape}. "
             "If it holds a series, say which axis is time with --time-axis."
         )
-    batch = [
-        f"start{axis or ''}" if str(dim).startswith("axis") else dim for axis, dim in enumerate(array.dims[:leading])
-    ]
+    batch = [f"start{axis or ''}" if is_unnamed(dim) else dim for axis, dim in enumerate(array.dims[:leading])]
     renamed = dict(zip(array.dims, (*batch, *like.dims), strict=True))
     # Column names mean nothing to a model that knows positions, and the other way round.
     unlike = [

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from koopmake.data import axes, names
-from koopmake.data.readers import TEXT, UNNAMED, read_file, unnamed_dim
+from koopmake.data.readers import TEXT, UNNAMED, is_unnamed, read_file, unnamed_dim
 from koopmake.data.settings import Reading
 from koopmake.errors import KoopmakeError
 from koopmake.koopman.layout import Layout
@@ -109,9 +109,12 @@ def _read(name: str, dataset: xr.Dataset, reading: Reading) -> Trajectories:
     state_size = sum(values.size for values in dataset.values()) // math.prod(dataset.sizes[dim] for dim in leading)
     require_at_most(state_size, LARGEST_STATE, f"values in one state of {name}")
     clock = _clock(name, dataset, time, reading.dt)
-    dataset = dataset.compute()
+    free = (name for name in ("x", "y", "z") if name not in {*dataset.variables, *dataset.dims})
+    unnamed = [dim for dim in widest.dims if is_unnamed(dim) and dim not in leading]
+    dataset = dataset.rename(dict(zip(unnamed, free, strict=False))).compute()
     times = clock_coordinate(dataset, time)
-    layout = Layout.of(dataset, leading, time_name=str(time if times is None else times.name))
+    time_name = str(time if times is None else times.name)
+    layout = Layout.of(dataset, leading, time_name="time" if is_unnamed(time_name) else time_name)
     flat = layout.flatten({key: values.transpose(*leading, ...).values for key, values in dataset.items()})
     flat = flat.reshape(-1, *flat.shape[-2:])
     where = [f"{name}, trajectory {index}," if len(flat) > 1 else name for index in range(len(flat))]

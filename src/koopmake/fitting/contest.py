@@ -19,7 +19,7 @@ class Entrant(NamedTuple):
     rollout: Rollout
     network: Network
     variant: Variant | None = None
-    """Set if it came from a decomposition, and so can be fitted again in a moment."""
+    """Set if it came from a decomposition."""
 
 
 def forecast_windows(runs: Runs, horizon: int) -> Runs:
@@ -51,14 +51,13 @@ def hold_contest(network: Entrant, linear: list[Entrant], parts: Split) -> tuple
     return finalists[kept], tested.assign(validation_error=validated).assign_attrs(kept=kept)
 
 
-def refitted(winner: Entrant, runs: Runs, parts: Split) -> Entrant | None:
+def refitted(winner: Entrant, runs: Runs, parts: Split) -> Entrant:
     """DMD on every sample. A split in time holds out just the part from which a user's forecast will go on."""
-    if winner.variant is None or not parts.is_in_time:
-        return None
     rank = winner.rollout.weights.rank
     whole = Decomposition.of([run for run in runs if len(run) > 1], winner.rollout.frame, rank)
     if whole.usable_rank < rank:
-        return None
-    again = winner._replace(rollout=whole.model(rank, winner.variant))
+        return winner
+    variant = winner.variant or Variant(is_exact=False, cap=1.0)
+    again = winner._replace(rollout=whole.model(rank, variant), network=LINEAR)
     before, after = _errors([winner, again], forecast_windows(parts.validation + parts.test, parts.horizon))
-    return again if after < before else None
+    return again if after < before else winner

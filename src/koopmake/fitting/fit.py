@@ -22,12 +22,13 @@ from koopmake.fitting.starting import choose_rank, recipe_for, windows_in
 from koopmake.fitting.verdict import verdict
 from koopmake.koopman import model_file
 from koopmake.koopman.baseline import stabilised
+from koopmake.koopman.dynamics import capped
 from koopmake.koopman.model import KoopmanModel
 from koopmake.koopman.progress import ProgressLines, progress_bar
 from koopmake.koopman.protocol import starting_models
 from koopmake.koopman.rollout import Rollout
 from koopmake.koopman.supervision import train_supervised
-from koopmake.koopman.training import Trainer
+from koopmake.koopman.training import Diverged, Trainer
 from koopmake.pipeline.fingerprint import code_fingerprint
 from koopmake.provenance import device_name, library_versions
 from koopmake.seeds import random_stream
@@ -71,9 +72,14 @@ def fit_dataset(
     rank = choose_rank(settings, train, decomposition, forecast_windows(parts.validation, parts.horizon))
     (start,) = starting_models(recipe.network, rank, recipe.training, train, random_stream(settings.seed, "weights"))
 
-    trainer = Trainer("the fit", settings.seed, recipe.training, train, validation)
+    trainer = Trainer("the model", settings.seed, recipe.training, train, validation)
     with progress_bar(recipe.training.steps) if is_watched else nullcontext(ProgressLines(name)) as report:
-        trained, history = train_supervised(trainer, [start], checkpoint, report)
+        try:
+            # Growth that the horizon would magnify beyond repair is no place to start from.
+            trained, history = train_supervised(trainer, [capped(start, np.exp(3 / parts.horizon))], checkpoint, report)
+        except Diverged:
+            say("The network's training diverged, so it stays at its linear start.")
+            trained, history = start, xr.Dataset()
 
     network, linear = (
         Entrant(Rollout(jax.device_put(weights), frame), recipe.network)
@@ -81,7 +87,7 @@ def fit_dataset(
     )
     rivals = [linear, *decomposed_entrants(decomposition, rank, stable=settings.stable)]
     winner, errors = hold_contest(network, rivals, parts)
-    saved = refitted(winner, data.runs, parts) or winner
+    saved = refitted(winner, data.runs, parts) if parts.is_in_time and errors.kept == "DMD" else winner
     attrs = {
         "split": parts.description,
         "refitted": int(saved is not winner),

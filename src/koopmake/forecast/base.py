@@ -11,9 +11,6 @@ from jaxtyping import Array, Float
 from koopmake.forecast.integration import VectorField
 from koopmake.forecast.settings import MethodSettings
 
-SYNCHRONISATION = 200
-"""The most samples of a history that a forecast looks at."""
-
 
 class Scaling(eqx.Module):
     """Models see standardised values, but add their increments to the state in its own units, to round once."""

@@ -11,8 +11,9 @@ import xarray as xr
 
 from koopmake.errors import KoopmakeError
 from koopmake.forecast import forecaster_file
-from koopmake.forecast.base import SYNCHRONISATION, roll_out
+from koopmake.forecast.base import roll_out
 from koopmake.forecast.series import checked_samples, time_first, time_step
+from koopmake.forecast.settings import HISTORY
 from koopmake.limits import checked_steps
 from koopmake.netcdf import write_dataset
 
@@ -53,7 +54,7 @@ class Forecaster:
             )
         steps = checked_steps(steps, bytes_per_step=samples.nbytes // length)
         with jax.enable_x64():
-            recent = samples.reshape(-1, length, variables)[:, -SYNCHRONISATION:]
+            recent = samples.reshape(-1, length, variables)[:, -HISTORY:]
             forecast = np.array(roll_out(self.model, recent, steps))
         if not (is_finite := np.isfinite(forecast).all(axis=(0, 2))).all():
             message = (

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from koopmake.forecast.base import SYNCHRONISATION, Stepper, roll_out
+from koopmake.forecast.base import Stepper, roll_out
+from koopmake.forecast.settings import HISTORY
 
 TAIL_SHARE = 0.2
 STARTS = 12
@@ -28,6 +29,6 @@ def tail_score(model: Stepper, series: np.ndarray) -> float:
     head = head_length(len(series))
     horizon = min(LONGEST_HORIZON, (len(series) - head) // 2)
     starts = np.linspace(head, len(series) - horizon, STARTS).astype(int)[:, None]
-    forecast = np.asarray(roll_out(model, series[starts + np.arange(-min(SYNCHRONISATION, head), 0)], horizon))
+    forecast = np.asarray(roll_out(model, series[starts + np.arange(-min(HISTORY, head), 0)], horizon))
     error = normalised_error(forecast, series[starts + np.arange(horizon)], model.scaling.deviation)
     return float(np.log(np.clip(error, 1e-16, 10)).mean())

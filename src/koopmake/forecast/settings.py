@@ -18,6 +18,10 @@ Choices = Annotated[
 RIDGES = (1e-28, 1e-23, 1e-17, 1e-12, 1e-8, 1e-6, 1e-4, 1e-2, 1.0)
 
 
+HISTORY = 200
+"""The most samples of a history that a forecast looks at."""
+
+
 class MethodSettings(Settings):
     def combinations(self) -> Iterator[Self]:
         """Every way to settle the choices. The last field varies fastest."""

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array
 
-MOMENTUM = 0.985
-FRESH_SHARE = 0.06
+MOMENTUM = 0.98
+FRESH_SHARE = 0.08
 """Of the latest gradient in each step (quasi-hyperbolic momentum). It damps the swings that a long memory causes."""
 MEMORY = 0.99
 LARGEST_SIDE = 512

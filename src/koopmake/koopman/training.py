@@ -27,6 +27,10 @@ OnPause = Callable[[TrainingState, int], None]
 """Called with the state, which can be resumed from, and the number of steps planned."""
 
 
+class Diverged(KoopmakeError):
+    """No candidate has a finite loss."""
+
+
 class Trainer:
     def __init__(self, name: str, seed: int, settings: Training, train: Windows, validation: Windows) -> None:
         self.name, self.seed, self.settings = name, seed, settings
@@ -94,7 +98,7 @@ class Trainer:
         if np.isfinite(terms).all(axis=1).any():
             return
         names = [term for term, value in zip(TERMS, terms[0], strict=True) if not np.isfinite(value)]
-        raise KoopmakeError(
+        raise Diverged(
             f"Training of {self.name} stopped by step {state.steps_taken}: the {' and '.join(names)} loss is not "
             "finite. Lower its learning_rate, or set a gradient_clip."
         )

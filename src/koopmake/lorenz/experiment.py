@@ -8,7 +8,8 @@ import xarray as xr
 
 from koopmake.forecast.fitting import fit_forecaster
 from koopmake.forecast.selection import normalised_error
-from koopmake.lorenz.settings import HISTORY, Protocol
+from koopmake.forecast.settings import HISTORY
+from koopmake.lorenz.settings import Protocol
 from koopmake.lorenz.systems import System, orbit, orbits
 from koopmake.seeds import random_stream
 
@@ -48,7 +49,10 @@ class Experiment:
         return xr.Dataset(
             {
                 "nrmse": (("start", "lead"), error.astype(np.float32)),
-                "first_forecast": (("lead", "variable"), np.clip(forecast[0], -1e6, 1e6).astype(np.float32)),
+                "first_forecast": (
+                    ("lead", "variable"),
+                    np.clip(forecast[0], -LARGEST_ERROR, LARGEST_ERROR).astype(np.float32),
+                ),
                 "parameters": parameters,
             },
             coords={

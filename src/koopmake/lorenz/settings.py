@@ -4,11 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from koopmake.forecast.settings import METHOD_SETTINGS
+from koopmake.forecast.settings import HISTORY, METHOD_SETTINGS
 from koopmake.settings import Count, NonNegative, Positive, Settings
-
-HISTORY = 200
-"""Samples that a forecaster is shown before each start."""
 
 
 class Protocol(Settings):

@@ -7,6 +7,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
+from koopmake.data.axes import FEW
 from koopmake.figures.style import FIELD_COLOURS, FULL_WIDTH, GREY, as_text
 
 
@@ -43,7 +44,7 @@ def _draw_errors(axes: Axes, errors: xr.DataArray) -> None:
             label=method,
         )
     axes.set(title=f"Error on {errors.split} data", xlabel="Steps ahead", ylabel="Relative mean square", yscale="log")
-    axes.legend()
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.5)
 
 
 def _draw_modes(row: SubFigure, numbers: xr.Dataset) -> None:
@@ -51,7 +52,9 @@ def _draw_modes(row: SubFigure, numbers: xr.Dataset) -> None:
     for axes, mode in zip(
         row.subplots(1, numbers.sizes["shown"], squeeze=False)[0], numbers.eigenfunction, strict=True
     ):
-        if mode.ndim == 1:
+        if mode.size <= FEW:
+            axes.bar([as_text(entry) for entry in mode.entry.values], mode)
+        elif mode.ndim == 1:
             axes.plot(mode.across, mode)
             axes.set_xlabel(as_text(mode.across.label))
         else:
@@ -60,6 +63,15 @@ def _draw_modes(row: SubFigure, numbers: xr.Dataset) -> None:
         axes.set_title(
             rf"$\lambda$ = {complex(*numbers.eigenvalue.isel(mode=int(mode.shown)).values):.3f}".replace("j", "i")
         )
+
+
+def _draw_series(row: SubFigure, truth: xr.DataArray, forecast: xr.DataArray) -> None:
+    row.suptitle("The first held-out forecast")
+    for entry, axes in enumerate(row.subplots(1, truth.sizes["across"], squeeze=False)[0]):
+        axes.plot(truth.elapsed, truth[:, entry], color=GREY, label="Truth")
+        axes.plot(truth.elapsed, forecast[:, entry], "--", label="Forecast")
+        axes.set(title=as_text(truth.entry.values[entry]), xlabel="Time after the start")
+    row.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
 
 
 def _draw_example(row: SubFigure, truth: xr.DataArray, forecast: xr.DataArray) -> None:
@@ -88,5 +100,6 @@ def draw(numbers: xr.Dataset) -> Figure:
     _draw_modes(rows[1], numbers)
     if is_assessed:
         _draw_errors(errors[0], numbers.held_out_error)
-        _draw_example(rows[2], numbers.example_truth, numbers.example_forecast)
+        draw_example = _draw_series if numbers.example_truth[0].size <= FEW else _draw_example
+        draw_example(rows[2], numbers.example_truth, numbers.example_forecast)
     return figure

@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from koopmake.data.axes import FEW
 from koopmake.jobs.task import Task
 from koopmake.koopman.model import KoopmanModel
 
@@ -12,7 +13,7 @@ SHOWN_MODES = 4
 def _drawable(field: xr.DataArray, leading: str) -> xr.DataArray:
     """The real part, with the space dimensions named `across` and perhaps `up`. A third is cut at its middle."""
     space = sorted((dim for dim in field.dims if dim != leading), key=lambda dim: -field.sizes[dim])
-    is_plane = len(space) > 1 and field.sizes[space[1]] > 8
+    is_plane = len(space) > 1 and field.sizes[space[1]] > FEW
     field = field.isel({dim: field.sizes[dim] // 2 if is_plane else 0 for dim in space[1 + is_plane :]}, drop=True)
     field = field.transpose(leading, ...)
     coords = {
@@ -23,7 +24,8 @@ def _drawable(field: xr.DataArray, leading: str) -> xr.DataArray:
         )
         for name, dim in zip(("across", "up"), field.dims[:0:-1], strict=False)
     }
-    return xr.DataArray(field.values.real, coords, (leading, *reversed(coords)))
+    drawable = xr.DataArray(field.values.real, coords, (leading, *reversed(coords)))
+    return drawable.assign_coords(entry=("across", field[field.dims[-1]].values.astype(str)))
 
 
 def _first_field(states: xr.Dataset, leading: str) -> xr.DataArray:

@@ -1,0 +1,57 @@
+"""What the jobs share: data, clocks, and running a peer."""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from koopmake.koopman.losses import relative_error
+
+BUILT = Path("results/default")
+PROBLEMS = {"Burgers": ("burgers-data3", "burgers"), "KS": ("ks-dt0.125", "ks-dt0.125")}
+"""The stems of each one's training data and test data."""
+
+
+def built(path: str) -> Path:
+    if not (BUILT / path).exists():
+        sys.exit(f"Build the data and models first: ./run snakemake --cores all {BUILT / path}")
+    return BUILT / path
+
+
+def trajectories(name: str) -> np.ndarray:
+    return xr.load_dataset(built(f"data/{name}.nc")).u.values
+
+
+def pooled_loss(forecast: np.ndarray, truth: np.ndarray) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.nan_to_num(relative_error(forecast, truth)[:, 1:].mean(dtype=float), nan=np.inf))
+
+
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    """The result, and the CPU seconds."""
+    began = time.process_time()
+    return work(), time.process_time() - began
+
+
+def warm_seconds(work: Callable[[], Any], repeats: int = 3) -> float:
+    """The least of some calls, after one that compiles."""
+    work()
+    return min(timed(work)[1] for _ in range(repeats))
+
+
+def run_peer(python: Path, script: str, **inputs: Any) -> tuple[np.ndarray, dict[str, Any]]:
+    """A peer's forecast, and what it reports. Its own clock leaves out its imports and these files."""
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(Path(folder, "inputs.npz"), **inputs)
+        command = [python.absolute(), Path(__file__).absolute().parent / "peers" / script]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"{script} failed:\n{done.stderr[-3000:]}")
+        return np.load(Path(folder, "forecast.npy")), json.loads(done.stdout.splitlines()[-1])

@@ -1,0 +1,31 @@
+"""`predict` against our own solver, over the same 50 steps."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from measuring import built, trajectories, warm_seconds
+
+import koopmake
+from koopmake.pde.equations import EQUATIONS
+from koopmake.pde.simulation import BLOCK
+from koopmake.pde.solver import Solver, make_solver
+
+CASES = {"burgers-equivariant": ("burgers", 0.001), "ks-dt0.125-best": ("ks", 0.0625), "ks-dt1-best": ("ks", 0.0625)}
+
+
+def _solved(solve: Solver, starts: np.ndarray) -> list[np.ndarray]:
+    return [np.asarray(solve(starts[first : first + BLOCK])) for first in range(0, len(starts), BLOCK)]
+
+
+def rows(peers: Path) -> Iterator[dict[str, Any]]:
+    states = trajectories("burgers-data3-train")[:, 0]
+    for name, (equation, solver_step) in CASES.items():
+        model = koopmake.load(built(f"models/{name}.nc"))
+        solve = make_solver(EQUATIONS[equation], dt=model.dt, snapshots=51, solver_step=solver_step)
+        for count, repeats in ((1, 20), (10_000, 1)):
+            ours = warm_seconds(partial(model.predict, states[:count], 50), repeats)
+            solver = warm_seconds(partial(_solved, solve, states[:count]), repeats)
+            yield {"model": name, "states": count, "predict s": ours, "solver s": solver, "speed-up": solver / ours}

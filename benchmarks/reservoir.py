@@ -1,0 +1,46 @@
+"""Fitting a reservoir of 300 units to Lorenz-63 and forecasting from 100 starts, against reservoirpy."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from measuring import run_peer, warm_seconds
+
+import koopmake
+from koopmake.forecast.selection import normalised_error
+from koopmake.lorenz.systems import lorenz_system, orbit
+from koopmake.lorenz.vpt import valid_time
+
+DT, TRAINING, HISTORY, STEPS, THRESHOLD = 0.02, 5001, 200, 2500, 0.5
+TUNING_STARTS, STARTS = 5300 + 300 * np.arange(12)[:, None], 10_000 + 300 * np.arange(100)[:, None]
+
+
+def rows(peers: Path) -> Iterator[dict[str, Any]]:
+    states = orbit(lorenz_system(), DT, int(STARTS.max()) + STEPS)
+    series, histories = states[:TRAINING], states[STARTS + np.arange(-HISTORY, 0)]
+
+    def mean_valid_time(forecast: np.ndarray) -> float:
+        error = normalised_error(forecast, states[STARTS + np.arange(STEPS)], series.std(axis=0))
+        labelled = xr.DataArray(error, {"lead": DT * np.arange(1, STEPS + 1)}, ("start", "lead"))
+        return float(valid_time(labelled, THRESHOLD).mean())
+
+    def ours(**options: Any) -> np.ndarray:
+        return koopmake.fit_forecaster(series, DT, **options).forecast(histories, STEPS)
+
+    tuning = states[TUNING_STARTS + np.arange(-HISTORY, 250)]
+    forecast, peer = run_peer(
+        peers, "with_reservoirpy.py", series=series, histories=histories, tuning=tuning, steps=STEPS
+    )
+    yield {"tool": "reservoirpy, settings given", "VPT": mean_valid_time(forecast), "CPU s": peer["seconds"]}
+    chosen = koopmake.fit_forecaster(series, DT).settings
+    for tool, options in {"koopmake, settings given": chosen, "koopmake, with its search": {}}.items():
+        seconds = warm_seconds(partial(ours, **options), repeats=1)
+        yield {
+            "tool": tool,
+            "VPT": mean_valid_time(ours(**options)),
+            "CPU s": seconds,
+            "speed-up": peer["seconds"] / seconds,
+        }
