@@ -7,7 +7,6 @@ from typing import Any
 
 import jax
 import numpy as np
-from measuring import PROBLEMS, pooled_loss, run_peer, timed, trajectories
 
 import koopmake
 from koopmake.koopman.autoencoder import Autoencoder
@@ -17,6 +16,7 @@ from koopmake.koopman.linear_start import linear_start
 from koopmake.koopman.rollout import Rollout
 from koopmake.koopman.settings import Network
 from koopmake.koopman.windows import Windows
+from measuring import PROBLEMS, pooled_loss, run_peer, timed, trajectories
 
 RANK = 21
 

@@ -11,7 +11,6 @@ from typing import Any
 
 import jax
 import numpy as np
-from measuring import PROBLEMS, trajectories
 
 from koopmake.koopman.protocol import starting_models
 from koopmake.koopman.settings import Recipe
@@ -19,6 +18,7 @@ from koopmake.koopman.training import Trainer
 from koopmake.koopman.training_state import TrainingState
 from koopmake.koopman.windows import Windows
 from koopmake.pipeline.plan import Plan
+from measuring import PROBLEMS, trajectories
 
 BUDGET = 60.0
 

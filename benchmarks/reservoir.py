@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from measuring import run_peer, warm_seconds
 
 import koopmake
 from koopmake.forecast.selection import normalised_error
 from koopmake.lorenz.systems import lorenz_system, orbit
 from koopmake.lorenz.vpt import valid_time
+from measuring import run_peer, warm_seconds
 
 DT, TRAINING, HISTORY, STEPS, THRESHOLD = 0.02, 5001, 200, 2500, 0.5
 TUNING_STARTS, STARTS = 5300 + 300 * np.arange(12)[:, None], 10_000 + 300 * np.arange(100)[:, None]

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from measuring import timed
 
 from koopmake.pde.equations import EQUATIONS
 from koopmake.pde.settings import POINTS, TRAINING_FAMILIES, Simulation
 from koopmake.pde.simulation import simulate
+from measuring import timed
 
 SETTINGS = Simulation(
     equation="ks", dt=0.125, snapshots=51, solver_step=0.0625, families=TRAINING_FAMILIES, trajectories=12_000

@@ -7,14 +7,14 @@ from typing import Any
 
 import jax
 import numpy as np
-from measuring import timed, trajectories, warm_seconds
-from protocol import recipe_of
 
 from koopmake.koopman.batches import draw_batches
 from koopmake.koopman.descent import sampled_terms
 from koopmake.koopman.protocol import starting_models
 from koopmake.koopman.training import Trainer
 from koopmake.koopman.windows import Windows
+from measuring import timed, trajectories, warm_seconds
+from protocol import recipe_of
 
 SIDE, STEPS = 1024, 300
 

@@ -76,6 +76,7 @@ ks:
     ks-dt0.5-*: {training: {steps: 4400, learning_rate: 2.5e-3}}
     # At the longest step nearly all the loss is in the forecast, so less time goes to the round trips.
     ks-dt1-*: {training: {steps: 5000, learning_rate: 1.5e-3, reconstructed_share: 0.25}}
+    ks-dt1-r??: {training: {steps: 7500, learning_rate: 1.1e-3}}
 
 # burgers-equivariant, and the same model on two other equations, whose data this sizes.
 # `network` and `training` start from the recipe that `koopmake fit --architecture equivariant` uses.

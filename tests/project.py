@@ -19,6 +19,14 @@ def plan(**overrides):
     return Plan(ROOT / "config", overrides)
 
 
+def install(source, folder):
+    """Install the package alone, and give the words that run that copy's command with this environment's libraries."""
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder, source], check=True
+    )
+    return ["env", f"PYTHONPATH={folder}", sys.executable, folder / "bin/koopmake"]
+
+
 def wait_until(condition):
     """The limit only keeps a broken test from hanging."""
     for _ in range(6000):
@@ -34,7 +42,7 @@ class Project:
 
     @classmethod
     def fresh(cls, root):
-        for folder in ("src", "config", "workflow"):
+        for folder in ("src", "config", "workflow", "examples"):
             shutil.copytree(ROOT / folder, root / folder)
         return cls(root)
 

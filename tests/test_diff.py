@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from koopmake import cli
 from koopmake.diff import tolerances
-from koopmake.diff.numbers import severities
+from koopmake.diff.numbers import movements, severities
 from koopmake.diff.reference import renew
 from koopmake.tables.formats import as_csv
 from koopmake.tables.rows import table_of
@@ -150,3 +150,11 @@ def test_severity_is_symmetric_and_any_doubled_loss_exceeds_it(first, second):
     forth, back = severities(pair, pair[::-1], tolerances.LOSS)
     assert forth == pytest.approx(back)
     assert (severities(pair, 2 * pair, tolerances.LOSS) > 1).all()
+
+
+def test_an_unjudged_variable_may_move_but_not_become_nan():
+    old = xr.Dataset({"eigenfunction": ("x", [1.0, 2.0])})
+    assert movements("figures/fig7", old, old * 9)[0].severity == 0
+    (movement,) = movements("figures/fig7", old, (old * 9).where(old < 2))
+    assert movement.severity > 1
+    assert "2 -> nan" in movement.description

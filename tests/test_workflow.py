@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ import xarray as xr
 
 import koopmake
 from koopmake import store
-from project import Project, plan
+from project import ROOT, Project, install, plan
 
 FIGURE = "results/figures/fig18.pdf"
 FIRST_LINK = "results/smoke/models/ks-dt0.125-r21.nc"
@@ -21,9 +23,18 @@ CHANGED_LINK = ["ks={overrides: {'ks-dt0.5-*': {training: {learning_rate: 0.0007
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    project = Project.fresh(tmp_path_factory.mktemp("built") / "my café project")
-    assert len(project.trained(FIGURE)) == 8
-    return project
+    """Built by an installed wheel, in an empty folder. The tests then add a checkout around it."""
+    home = tmp_path_factory.mktemp("built")
+    subprocess.run(
+        [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir", home, ROOT], check=True
+    )
+    command, folder = install(next(home.glob("*.whl")), home / "installed"), home / "my café project"
+    folder.mkdir()
+    arguments = "run", "--cores", "all", FIGURE, "--config", "preset=smoke"
+    done = subprocess.run([*command, *arguments], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-5000:]
+    assert len(list(folder.glob("results/smoke/models/*.nc"))) == 8
+    return Project.fresh(folder)
 
 
 @pytest.fixture
@@ -148,8 +159,15 @@ def test_everything_builds_and_is_reported(built):
     assert " ".join(times.columns) == "method variant noise parameters vpt_mean vpt_std vpt_lyapunov published cut_off"
     assert (times.cut_off[times.vpt_mean > 0.999] > 0).all()  # the smoke window is 1
 
+    accuracy = pd.read_csv(tables / "beyond_accuracy.csv").set_index("model")
+    assert accuracy.index.value_counts().to_dict() == {"published": 10, "reproduced": 10, "beyond": 5, "DMD": 5}
+    assert accuracy.loc["beyond"].notna().all(axis=None)
+    cost = pd.read_csv(tables / "cost.csv")
+    assert list(cost.columns) == ["target", "cpu_seconds", "peak_mb"]
+    assert len(cost) == len(list(built.smoke.glob("benchmarks/**/*.tsv")))
+
     built.snakemake("renew_reference")
-    assert "33 identical" in built.snakemake("check")
+    assert "37 identical" in built.snakemake("check")
     built.snakemake("--report", "report.html")
     report = (built.root / "report.html").read_text()
     assert all(f"{name}.pdf" in report for name in names)

@@ -189,6 +189,6 @@ def main() -> None:
     configure_process()
     log = logging.getLogger("koopmake")
     log.setLevel(logging.INFO)
-    log.addHandler(logging.StreamHandler())
+    log.handlers = [logging.StreamHandler()]
     with exit_on_user_error():
         app(sys.argv[1:])

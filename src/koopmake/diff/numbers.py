@@ -41,13 +41,14 @@ def _movement(old: xr.DataArray, new: xr.DataArray, tolerance: Tolerance) -> Mov
     new = new.transpose(*old.dims)
     if old.variable.equals(new.variable):
         return None
-    if tolerance == ARBITRARY:
+    if tolerance == ARBITRARY and (old.isnull().any() or not new.isnull().any()):
         return Movement(f"{old.name} differs, and is not judged", 0.0, tolerance.kind)
     before, after = old.values.ravel(), new.values.ravel()
     if before.dtype.kind not in "fiu" or after.dtype.kind not in "fiu":
         at = int((before.astype(str) != after.astype(str)).argmax())
         return Movement(f"{_place(old, at)}: {before[at]} -> {after[at]}", np.inf, tolerance.kind)
     used = severities(before.astype(float), after.astype(float), tolerance)
+    used = np.where(np.isnan(after), used, 0) if tolerance == ARBITRARY else used
     at = int(used.argmax())
     ratio = f" (x{after[at] / before[at]:.3g})" if before[at] * after[at] > 0 else ""
     return Movement(f"{_place(old, at)}: {before[at]:.4g} -> {after[at]:.4g}{ratio}", float(used[at]), tolerance.kind)

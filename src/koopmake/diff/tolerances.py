@@ -25,7 +25,7 @@ EXPONENT = Tolerance("exponent", factor=1.05)
 PARAMETER = Tolerance("parameter", factor=1.02)
 PARAMETER_ERROR = Tolerance("parameter error", factor=1.9, margin=0.3)
 ARBITRARY = Tolerance("arbitrary")
-"""Not judged, beyond its shape."""
+"""Not judged, beyond its shape and a first NaN."""
 
 # Patterns of name:variable. The first match counts; what matches none is FIXED, so a new quantity is judged strictly.
 _PATTERNS: dict[Tolerance, tuple[str, ...]] = {

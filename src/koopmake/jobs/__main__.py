@@ -1,5 +1,6 @@
 """`python -m koopmake.jobs SPEC LOG local|submitted`: run the job that a rule describes."""
 
+import gc
 import json
 import logging
 import os
@@ -45,4 +46,8 @@ def main(spec_json: str, log_path: str, place: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    # Most jobs take seconds, and the libraries' long-lived objects would cost a fifth of that in collections.
+    gc.set_threshold(1_000_000)
+    status = main(*sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from koopmake.jobs.task import Task
-from koopmake.tables.claims.verdicts import Claim, number, statement
+from koopmake.tables.claims.verdicts import Claim, examples_agree, number, statement
 
 
 def _data_set_claims(numbers: xr.Dataset) -> Iterator[Claim]:
@@ -57,14 +57,7 @@ def _rank_claims(numbers: xr.Dataset) -> Iterator[Claim]:
 
 def claims(task: Task) -> Iterator[Claim]:
     yield from _data_set_claims(task.read("fig11"))
-    worst = task.read("fig12").example_loss.max(skipna=False)
-    yield statement(
-        "Fig 12",
-        "Forecasts agree very well in all five families",
-        "the largest loss of the five examples",
-        worst,
-        below=0.05,
-    )
+    yield examples_agree("Fig 12", "Forecasts agree very well in all five families", task.read("fig12"))
     transforms = task.read("fig13")
     correlation = abs(xr.corr(transforms.cole_hopf, transforms.encoded, "x")).min()
     yield statement(

@@ -8,7 +8,7 @@ import xarray as xr
 
 from koopmake.figures.losses import pooled
 from koopmake.jobs.task import Task
-from koopmake.tables.claims.verdicts import Claim, number, statement
+from koopmake.tables.claims.verdicts import Claim, examples_agree, number, statement
 
 
 def _homotopy_claims(table: xr.Dataset) -> Iterator[Claim]:
@@ -42,14 +42,7 @@ def claims(task: Task) -> Iterator[Claim]:
         round_trip,
         below=0.01,
     )
-    worst = task.read("fig17").example_loss.max(skipna=False)
-    yield statement(
-        "Fig 17",
-        "Forecasts agree well in all five families",
-        "the largest loss of the five examples",
-        worst,
-        below=0.05,
-    )
+    yield examples_agree("Fig 17", "Forecasts agree well in all five families", task.read("fig17"))
     numbers = task.read("fig18")
     for rank, dt in product(numbers["rank"].values, numbers["dt"].values):
         point = numbers.sel(rank=rank, dt=dt)

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple, SupportsFloat
 
+import xarray as xr
+
 AGREEMENT = 1.25
 """Numbers within this factor agree: the paper's plots can be read to about 10%, and seeds differ by as much."""
 
@@ -33,3 +35,8 @@ def statement(
     bounds = [f"{word} {bound:g}" for word, bound in (("above", above), ("below", below)) if math.isfinite(bound)]
     verdict = "reproduced" if above < float(ours) < below else "not reproduced"
     return Claim(where, claim, math.nan, float(ours), f"{measure} is {' and '.join(bounds)}", verdict)
+
+
+def examples_agree(where: str, claim: str, figure: xr.Dataset) -> Claim:
+    worst = figure.example_loss.max(skipna=False)
+    return statement(where, claim, "the largest loss of the five examples", worst, below=0.05)

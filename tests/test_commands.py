@@ -1,0 +1,117 @@
+"""fit, predict and inspect, as a user types them."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+
+import numpy as np
+import pandas as pd
+import pypdfium2
+import pytest
+import scipy.io
+import xarray as xr
+
+import koopmake
+from koopmake import cli
+from koopmake.koopman import supervision
+from project import ROOT
+from samples import same_weights
+
+X, T = np.linspace(0, 2 * np.pi, 12, endpoint=False), 0.1 * np.arange(65)
+WAVE = np.exp(-0.1 * T[:, None]) * np.cos(2 * T[:, None] + X)
+FIT = "fit 'mes données.mat' -o 'mon modèle.nc' --steps 2"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    scipy.io.savemat("mes données.mat", {"usol": WAVE[:60].T + 1e-9j, "t": T[:60], "x": X})
+
+    def run(line, code=0):
+        monkeypatch.setattr("sys.argv", ["koopmake", *shlex.split(line)])
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        output = "".join(capsys.readouterr())
+        assert ended.value.code == code, output
+        return output
+
+    return run
+
+
+def test_the_tutorial_runs_and_finds_the_pendulums_own_eigenvalues(run):
+    shutil.copytree(ROOT / "examples", "examples")
+    blocks = dict(re.findall(r"```(bash|python)\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL))
+    assert "times less error than DMD" in "".join(
+        run(line.removeprefix("koopmake")) for line in blocks["bash"].splitlines()
+    )
+    names = {}
+    exec(blocks["python"], names)
+    assert names["rate"] == pytest.approx(-0.2 + 1j * np.sqrt(1 - 0.2**2), abs=0.01)
+    truth, forecast = (
+        pd.read_csv(path)[["time", "angle", "speed"]] for path in ("examples/pendulum.csv", "forecast.csv")
+    )
+    assert np.sqrt(((forecast - truth) ** 2).mean(axis=None)) < 0.02
+
+
+def test_a_forecast_goes_on_from_the_file_in_its_own_shape(run):
+    assert "no better than DMD" in run(FIT)
+    for suffix in ("nc", "mat", "npy", "npz", "csv"):
+        run(f"predict 'mon modèle.nc' 'mes données.mat' --steps 5 -o out.{suffix}")
+    forecast = xr.load_dataset("out.nc").usol
+    assert (forecast.dims, forecast.dtype.kind) == (("x", "t"), "f")
+    np.testing.assert_allclose(forecast.t, T[59:])
+    others = scipy.io.loadmat("out.mat")["usol"], np.load("out.npy"), np.load("out.npz")["usol"]
+    for values in (forecast, *others, pd.read_csv("out.csv", index_col=0).T):
+        np.testing.assert_allclose(values, WAVE[59:].T, atol=1e-4)
+
+    for states in (WAVE[0], WAVE[:3]):
+        np.save("start.npy", states)
+        run("predict 'mon modèle.nc' start.npy --times 0.05 0.2 -o out.npy")
+        np.testing.assert_allclose(
+            np.load("out.npy")[..., 1].reshape(-1, 12), WAVE[2:5][: states.size // 12], atol=1e-4
+        )
+
+    np.save("start.npy", WAVE[0, :7])
+    assert "shape (12,)" in run("predict 'mon modèle.nc' start.npy --steps 1 -o out.nc", 2)
+    assert "also an input" in run("predict 'mon modèle.nc' start.npy --steps 1 -o start.npy", 2)
+    assert "either steps or times" in run("predict 'mon modèle.nc' 'mes données.mat' -o out.nc", 2)
+
+
+def test_dated_columns_keep_their_names_and_are_drawn_as_text(run):
+    table = pd.DataFrame(WAVE[:, [0, 3]], pd.date_range("2024-01-01", periods=65, name="date"), ["cost $_$", "=flow"])
+    table[:60].to_csv("data.csv")
+    table[59:60].iloc[:, ::-1].rename(columns=str.upper).to_csv("start.csv")
+    run("fit data.csv -o model.nc --steps 2")
+    run("predict model.nc start.csv --steps 5 -o out.csv")
+    forecast = pd.read_csv("out.csv", index_col=0, parse_dates=True)
+    assert list(forecast.columns) == ["cost $_$", "'=flow"]
+    assert list(forecast.index) == list(table.index[59:])
+    np.testing.assert_allclose(forecast, table[59:], atol=1e-4)
+    assert "spectral radius: 0.990" in run("inspect model.nc")
+    assert "cost $_$" in pypdfium2.PdfDocument("model-report.pdf")[0].get_textpage().get_text_range()
+
+
+@pytest.mark.parametrize("name", ["koopman-dense-v1", "koopman-fitted-v2", "reservoir-v1"])
+def test_every_released_kind_of_file_can_be_inspected(run, name):
+    assert "format_version" in run(f"inspect '{ROOT}/tests/stored/{name}.nc' -o report.png")
+
+
+def test_ctrl_c_keeps_the_old_output_and_the_same_command_continues(run, monkeypatch, tmp_path):
+    run(FIT)
+    output = tmp_path / "mon modèle.nc"
+    uninterrupted = koopmake.load(output)
+    output.write_text("earlier")
+    with monkeypatch.context() as patch:
+        pause = supervision._Supervisor.__call__
+        patch.setattr(
+            supervision._Supervisor, "__call__", lambda *given: os.kill(os.getpid(), signal.SIGINT) or pause(*given)
+        )
+        assert "stopped at step 1" in run(FIT, 2)
+    assert output.read_text() == "earlier"
+    assert "resuming from step 1" in run(FIT)
+    resumed = koopmake.load(output)
+    assert same_weights(resumed.weights, uninterrupted.weights)
+    assert resumed.dataset.validation_loss.equals(uninterrupted.dataset.validation_loss)
+    assert not list(tmp_path.glob(".*"))
