@@ -51,8 +51,8 @@ burgers:
     # For the default sweep's ranks that choice is already made.
     burgers-data?-r1: {training: {starts: [identity], steps: 4000}}
     burgers-data?-r2:
-      training: {steps: 26000, learning_rate: 1.2e-3, dynamics_scale: 0.3, regularisation: 1.0e-5, reconstructed_share: 1}
-    burgers-data?-r4: {training: {starts: [identity], steps: 20000, learning_rate: 6.0e-3}}
+      training: {steps: 35000, learning_rate: 1.2e-3, dynamics_scale: 0.3, regularisation: 1.0e-5, reconstructed_share: 1}
+    burgers-data?-r4: {training: {starts: [identity], steps: 28000, learning_rate: 5.0e-3}}
     burgers-data?-r[23]?: {training: {steps: 8000}}
     burgers-data?-r[6-9]?: {training: {steps: 3000}}
     burgers-data?-r1??: {training: {steps: 3000}}
@@ -70,13 +70,16 @@ ks:
     validate_every: 1500
     validation_trajectories: 48
   overrides:
-    # At full width the networks can lean on the sharp edges of the training families, so they need more of it.
-    ks-dt0.125-r1??: {training: {steps: 3800, learning_rate: 2.5e-3, regularisation: 2.5e-4}}
-    ks-dt0.25-r1??: {training: {steps: 1800, regularisation: 2.5e-4}}
+    ks-dt0.125-r1??: {training: {steps: 2900, learning_rate: 2.5e-3}}
+    ks-dt0.25-r1??: {training: {steps: 1700}}
     ks-dt0.5-*: {training: {steps: 4400, learning_rate: 2.5e-3}}
-    # At the longest step nearly all the loss is in the forecast, so less time goes to the round trips.
-    ks-dt1-*: {training: {steps: 5000, learning_rate: 1.5e-3, reconstructed_share: 0.25}}
-    ks-dt1-r??: {training: {steps: 7500, learning_rate: 1.1e-3}}
+    ks-dt0.5-r1??: {training: {steps: 3400}}
+    # At the longest step the latent state cannot be forecast far either. At full weight, L5 is then lowered by a
+    # latent offset, which gains no linearity and costs forecast accuracy.
+    ks-dt1-*:
+      training: {steps: 3000, learning_rate: 1.3e-3, reconstructed_share: 0.25, term_weights: {linearity: 0.1}}
+    # At full width the networks can lean on the sharp edges of the training families, so they need more of it.
+    ks-*-r1??: {training: {regularisation: 2.5e-4}}
 
 # burgers-equivariant, and the same model on two other equations, whose data this sizes.
 # `network` and `training` start from the recipe that `koopmake fit --architecture equivariant` uses.
@@ -102,7 +105,7 @@ best:
   overrides:
     ks-dt0.125-best: {training: {steps: 9000}}
     ks-dt0.5-best: {training: {learning_rate: 2.0e-3}}
-    ks-dt1-best: {training: {steps: 11000, learning_rate: 1.5e-3, latest_start: 0}}
+    ks-dt1-best: {training: {steps: 11000, learning_rate: 1.5e-3, latest_start: 0, term_weights: {linearity: 0.4}}}
 
 # Your own files and equations: see examples/own.yaml.
 own: {}

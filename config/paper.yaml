@@ -12,6 +12,7 @@ heat:
     final_rate_share: 1
     gradient_clip: null
     regularisation: 1.0e-8
+    term_weights: {linearity: 1}
     batch_size: 64
     sampled_times: null
     reconstructed_share: 1

@@ -123,6 +123,22 @@ def test_a_csv_as_people_save_it_reads_like_a_clean_one(saved, text):
     assert data.clock.dt == 0.5
 
 
+def test_a_date_and_a_time_of_day_are_joined_and_a_counter_is_no_data(saved):
+    data = read(saved("id,date,time,a\n1,2024-01-01,23:00,5\n2,2024-01-02,00:00,7\n3,2024-01-02,01:00,6\n", "a.csv"))
+    assert (data.clock, data.runs[0].tolist()) == (Clock(1, "hours"), [[5], [7], [6]])
+
+
+def test_a_classic_netcdf_may_count_months_but_not_be_cut_short(tmp_path):
+    path = tmp_path / "a.nc"
+    FIELD.assign_coords(time=("time", T, {"units": "months since 1990-01-01"})).to_netcdf(
+        path, format="NETCDF3_CLASSIC"
+    )
+    assert read(path).clock == Clock(0.5, "months since 1990-01-01")
+    path.write_bytes(path.read_bytes()[:9000])
+    with pytest.raises(KoopmakeError, match="cut short"):
+        read(path)
+
+
 def test_day_and_month_are_told_apart_by_the_steps(saved):
     text = "day,a\n" + "".join(f"{day:%d/%m/%Y},{day.day}\n" for day in pd.date_range("2024-01-10", periods=5))
     assert read(saved(text, "a.csv")).clock == Clock(1, "days")

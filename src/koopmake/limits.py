@@ -9,6 +9,7 @@ from koopmake.errors import KoopmakeError
 LARGEST_FORECAST = 8 * 2**30
 LARGEST_DATA = 10**9
 LARGEST_STATE = 2**20
+MOST_TRAJECTORIES = 10**6
 LARGEST_CSV = 200 * 10**6
 
 

@@ -20,7 +20,9 @@ def _time_column(table: pd.DataFrame, reading: Reading, path: Path) -> str | Non
         return names.find(reading.time_axis, table.columns, f"{path} has no column")
     named = [name for name in table.columns if names.is_time(name) or holds_dates(table[name])]
     # T is as often a temperature.
-    found = [name for name in named if name[:1] != "T" or name[1:2].isalpha()] or named
+    found = [name for name in named if name[:1] != "T" or name[1:2].isalpha()] or ([] if reading.time_axis else named)
+    if len(found) == 2 and all(holds_dates(table[name]) for name in found):  # a date, and a time of day
+        table[found[0]] += " " + table.pop(found.pop())
     if len(found) > 1:
         raise KoopmakeError(f"{path}: time could be any of {names.listed(found)}. Choose with --time-axis.")
     first = table.columns[0]
@@ -36,14 +38,20 @@ def _time_column(table: pd.DataFrame, reading: Reading, path: Path) -> str | Non
     return None
 
 
-def _trajectory_column(table: pd.DataFrame, reading: Reading, path: Path) -> str | None:
+def _trajectory_column(table: pd.DataFrame, time: str | None, reading: Reading, path: Path) -> str | None:
     if reading.trajectory_axis is None:
-        return next(
-            (name for name in table.columns if names.is_trajectory(name) and table[name].duplicated().any()), None
-        )
+        # Where neither it nor the time ever repeats, such a column only numbers the rows.
+        restarts = time is not None and table[time].duplicated().any()
+        named = filter(names.is_trajectory, table.columns)
+        return next((name for name in named if restarts or table[name].duplicated().any()), None)
     if reading.trajectory_axis == "none":
         return None
     return names.find(reading.trajectory_axis, table.columns, f"{path} has no column")
+
+
+def _is_measured(name: str, column: pd.Series) -> bool:
+    """As opposed to a row index, which has no name, a counter, or remarks."""
+    return bool(name) and not (names.is_time_word(name) or names.is_trajectory(name) or holds_remarks(column))
 
 
 def _labels(columns: list[str], path: Path) -> np.ndarray:
@@ -60,10 +68,9 @@ def read_csv(path: Path, reading: Reading) -> list[xr.Dataset]:
     for name, count in Counter(table.columns).most_common(1):
         if count > 1:
             raise KoopmakeError(f"{path} has {count} columns called {name!r}. Give each its own name.")
-    time, trajectory = _time_column(table, reading, path), _trajectory_column(table, reading, path)
-    # A first column with no name is a row index.
-    columns = [name for name in table.columns if name not in (time, trajectory, "") and not names.is_time_word(name)]
-    columns = [name for name in columns if not holds_remarks(table[name])]
+    time = _time_column(table, reading, path)
+    trajectory = _trajectory_column(table, time, reading, path)
+    columns = [name for name in table.columns if name not in (time, trajectory) and _is_measured(name, table[name])]
     columns = [names.find(name, table.columns, f"{path} has no column") for name in reading.var] or columns
     if table.empty or not columns:
         raise KoopmakeError(f"{path} holds no data. It needs a row for each time, and a column for each quantity.")

@@ -104,8 +104,18 @@ def _from_arrays(path: Path, reading: Reading, expected: Sequence[str]) -> list[
     return [xr.Dataset(labelled, attrs=attrs)]
 
 
+def _opened(path: Path) -> xr.Dataset:
+    with open_dataset(path, decode_cf=False) as raw, path.open("rb") as file:
+        # The library reads a classic file that was cut short as if it went on with zeros.
+        if file.read(3) == b"CDF" and path.stat().st_size < raw.nbytes:
+            raise KoopmakeError(f"{path} was cut short. Copy it again.")
+        # Months and years since a date have no one length, so they stay numbers.
+        is_vague = any(re.match("(month|year)s? since", str(one.attrs.get("units"))) for one in raw.variables.values())
+    return open_dataset(path, decode_coords="all", auto_complex=True, decode_times=not is_vague)
+
+
 def _from_netcdf(path: Path, reading: Reading, expected: Sequence[str]) -> xr.Dataset:
-    dataset = open_dataset(path, decode_coords="all", auto_complex=True)
+    dataset = _opened(path)
     clocks = [name for name, values in dataset.data_vars.items() if values.ndim == 1 and names.is_time(name)]
     dataset = dataset.set_coords([name for name in clocks if name not in reading.var and len(dataset) > len(clocks)])
     numeric = [str(name) for name, values in dataset.items() if values.dtype.kind in "biufc"]

@@ -17,16 +17,14 @@ log = logging.getLogger(__name__)
 
 def _at_one_time(dataset: xr.Dataset, axis: str | None, layout: Layout, index: int) -> xr.Dataset:
     widest = max(dataset.values(), key=lambda values: values.ndim)
-    if (
-        axis is None
-        and not set(axes.time_candidates(widest)) - set(layout.state.dims)
-        and layout.time_name not in widest.dims
-    ):
+    if axis is None and layout.time_name in widest.dims:
+        axis = layout.time_name
+    if axis is None and set(axes.time_candidates(widest)) <= set(layout.state.dims):
         clocks = [
             name for name, coordinate in dataset.coords.items() if coordinate.ndim == 0 and axes.is_clock(coordinate)
         ]
         return dataset.rename(dict.fromkeys(clocks[:1], layout.time_name))
-    time = axes.time_dim(widest, layout.time_name if axis is None and layout.time_name in widest.dims else axis)
+    time = axes.time_dim(widest, axis)
     length, clock = dataset.sizes[time], clock_coordinate(dataset, time)
     if not -length <= index < length:
         raise KoopmakeError(f"The start has {length} samples, so --start-index should be from 0 to {length - 1}.")

@@ -14,7 +14,7 @@ from koopmake.data.readers import TEXT, UNNAMED, is_unnamed, read_file, unnamed_
 from koopmake.data.settings import Reading
 from koopmake.errors import KoopmakeError
 from koopmake.koopman.layout import Layout
-from koopmake.limits import LARGEST_DATA, LARGEST_STATE, require_at_most
+from koopmake.limits import LARGEST_DATA, LARGEST_STATE, MOST_TRAJECTORIES, require_at_most
 from koopmake.sampling import Clock
 
 
@@ -106,6 +106,7 @@ def _read(name: str, dataset: xr.Dataset, reading: Reading) -> Trajectories:
     for variable, values in dataset.data_vars.items():
         if missing := set(leading) - set(values.dims):
             raise KoopmakeError(f"{name}: {variable!r} does not vary along {missing.pop()!r}. Leave it out with --var.")
+    require_at_most(math.prod(dataset.sizes[dim] for dim in leading[:-1]), MOST_TRAJECTORIES, f"trajectories in {name}")
     state_size = sum(values.size for values in dataset.values()) // math.prod(dataset.sizes[dim] for dim in leading)
     require_at_most(state_size, LARGEST_STATE, f"values in one state of {name}")
     clock = _clock(name, dataset, time, reading.dt)

@@ -63,7 +63,7 @@ def fit_dataset(
         _require_periodic_line(data)
     parts = split(data.runs, settings.horizon, random_stream(settings.seed, "split"))
     say(f"Split: {parts.description}.")
-    scaling = choose_scaling(parts.train, data.layout, is_periodic=is_periodic)
+    scaling = choose_scaling(parts, data.layout, is_periodic=is_periodic)
     decomposition = Decomposition.of(parts.train, scaling, max(KEPT, settings.rank or 0))
     frame = networks_frame(decomposition, is_periodic=is_periodic)
     train = windows_in(frame, parts.train, parts.horizon)
@@ -71,6 +71,7 @@ def fit_dataset(
     validation = windows_in(frame, parts.validation, parts.horizon, recipe.training.validation_trajectories)
     rank = choose_rank(settings, train, decomposition, forecast_windows(parts.validation, parts.horizon))
     (start,) = starting_models(recipe.network, rank, recipe.training, train, random_stream(settings.seed, "weights"))
+    best_start = stabilised(start, validation, 1.0 if settings.stable else np.inf)
 
     trainer = Trainer("the model", settings.seed, recipe.training, train, validation)
     with progress_bar(recipe.training.steps) if is_watched else nullcontext(ProgressLines(name)) as report:
@@ -79,11 +80,10 @@ def fit_dataset(
             trained, history = train_supervised(trainer, [capped(start, np.exp(3 / parts.horizon))], checkpoint, report)
         except Diverged:
             say("The network's training diverged, so it stays at its linear start.")
-            trained, history = start, xr.Dataset()
+            trained, history = best_start, xr.Dataset()
 
     network, linear = (
-        Entrant(Rollout(jax.device_put(weights), frame), recipe.network)
-        for weights in (trained, stabilised(start, validation, 1.0 if settings.stable else np.inf))
+        Entrant(Rollout(jax.device_put(weights), frame), recipe.network) for weights in (trained, best_start)
     )
     rivals = [linear, *decomposed_entrants(decomposition, rank, stable=settings.stable)]
     winner, errors = hold_contest(network, rivals, parts)

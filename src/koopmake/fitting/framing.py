@@ -8,7 +8,7 @@ import xarray as xr
 from koopmake.data.axes import FEW
 from koopmake.errors import KoopmakeError
 from koopmake.fitting.dmd import SAMPLED_VALUES, Decomposition, sampled_pairs
-from koopmake.fitting.splitting import Runs, window_starts
+from koopmake.fitting.splitting import Runs, Split, window_starts
 from koopmake.koopman.frame import Frame
 from koopmake.koopman.layout import Layout
 
@@ -34,34 +34,32 @@ def _quantities(layout: Layout) -> np.ndarray:
     return np.concatenate(numbers)
 
 
-def _origin_and_scale(runs: Runs, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
-    first = runs[0][0]
-    varies = np.zeros(len(first), bool)
-    for run in runs:
-        if (varies := varies | (run != first).any(axis=0)).all():
-            break
-    if not varies.any():
+def _origin_and_scale(parts: Split, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+    # An entry is constant only if it is so everywhere: otherwise its held-out error would go uncounted.
+    low = high = parts.train[0][0]
+    for run in (*parts.train, *parts.validation, *parts.test):
+        low, high = np.minimum(low, run.min(axis=0)), np.maximum(high, run.max(axis=0))
+    varies, quantity = high > low, _quantities(layout)
+    # Dividing by a power of two changes no digit, and keeps the squares of extreme numbers in range.
+    peaks = np.zeros(quantity.max() + 1)
+    np.maximum.at(peaks, quantity, np.maximum(-low, high) * varies)
+    unit = np.ldexp(1.0, np.frexp(peaks)[1])[quantity]
+    sampled = window_starts(parts.train, 0, min(20_000, SAMPLED_VALUES // len(low)))
+    sample = np.array([parts.train[run][index] for run, index in sampled], float) * varies / unit
+
+    def per_quantity(squares: np.ndarray) -> np.ndarray:
+        return (np.bincount(quantity, squares) / np.maximum(np.bincount(quantity, varies), 1))[quantity]
+
+    if (sample == sample[0]).all():
         raise KoopmakeError(
             "The training data never changes, so there is nothing to learn. Check --var and --time-axis."
         )
-    sampled = window_starts(runs, 0, min(20_000, SAMPLED_VALUES // len(first)))
-    sample = np.array([runs[run][index] for run, index in sampled], float)
-    mean, quantity = sample.mean(axis=0), _quantities(layout)
-    # Dividing first keeps the squares of very large and very small numbers in range.
-    unit = np.maximum(np.abs(sample).max(axis=0), np.finfo(float).tiny)
-    units = np.zeros(quantity.max() + 1)
-    np.maximum.at(units, quantity, unit * varies)
-    unit = np.where(varies, units[quantity], unit)
-
-    def per_quantity(squares: np.ndarray) -> np.ndarray:
-        return (np.bincount(quantity, squares * varies) / np.maximum(np.bincount(quantity, varies), 1))[quantity]
-
-    offset, variance = per_quantity((mean / unit) ** 2), per_quantity((sample / unit).var(axis=0))
+    offset, variance = per_quantity(sample.mean(axis=0) ** 2), per_quantity(sample.var(axis=0))
     # Zero is often the state of rest, and moving the origin would cost a linear model one mode.
     is_moved = offset > FAR_FROM_ZERO**2 * variance
-    size = unit * np.sqrt(np.where(is_moved, variance, variance + offset))
-    origin = np.where(varies, np.where(is_moved, mean, 0), first)
-    return origin, np.where(varies, np.where(size > 0, size, unit) / TYPICAL_SIZE, 0)
+    size = np.sqrt(np.where(is_moved, variance, variance + offset))
+    origin = np.where(varies, unit * sample.mean(axis=0) * is_moved, low)
+    return origin, varies * unit * np.where(size > 1e-14, size, 1) / TYPICAL_SIZE
 
 
 def _at_rest(runs: Runs, frame: Frame) -> Frame:
@@ -76,11 +74,11 @@ def _at_rest(runs: Runs, frame: Frame) -> Frame:
     return frame._replace(origin=frame.unscaled(rest)) if is_near else frame
 
 
-def choose_scaling(runs: Runs, layout: Layout, *, is_periodic: bool) -> Frame:
-    origin, scale = _origin_and_scale(runs, layout)
+def choose_scaling(parts: Split, layout: Layout, *, is_periodic: bool) -> Frame:
+    origin, scale = _origin_and_scale(parts, layout)
     if is_periodic:  # a shift must change nothing
         return Frame(np.full(layout.size, origin.mean()), np.full(layout.size, scale.max()))
-    return _at_rest(runs, Frame(origin, scale)) if origin[scale > 0].any() else Frame(origin, scale)
+    return _at_rest(parts.train, Frame(origin, scale)) if origin[scale > 0].any() else Frame(origin, scale)
 
 
 def networks_frame(decomposition: Decomposition, *, is_periodic: bool) -> Frame:

@@ -1,5 +1,6 @@
 """Training, validation and test data that share no snapshot, and the forecasts that are made in each."""
 
+import hashlib
 from typing import NamedTuple
 
 import numpy as np
@@ -58,8 +59,8 @@ def _in_time(runs: Runs, horizon: int) -> Split:
 
 
 def split(runs: Runs, horizon: int, random: np.random.Generator) -> Split:
-    # A repeated trajectory would be tested after being trained on. Its ends and middle identify it.
-    distinct = list({run[[0, len(run) // 2, -1]].tobytes(): run for run in runs if len(run) > 1}.values())
+    # A repeated trajectory would be tested after being trained on.
+    distinct = list({hashlib.sha256(run.tobytes()).digest(): run for run in runs if len(run) > 1}.values())
     is_many = len(distinct) >= FEWEST_TRAJECTORIES or (len(distinct) >= 3 and max(map(len, distinct)) < FEWEST_SAMPLES)
     return _by_trajectory(distinct, horizon, random) if is_many else _in_time(distinct or runs, horizon)
 

@@ -38,7 +38,8 @@ def windows_in(frame: Frame, runs: Runs, horizon: int, most: int | None = None) 
     for run, first in zip(runs, firsts, strict=False):
         for at in range(0, len(run), BLOCK):
             snapshots[first + at : first + min(at + BLOCK, len(run))] = frame.seen(run[at : at + BLOCK])
-    places = (firsts[starts[:, 0]] + starts[:, 1]).astype(np.int32)
+    # Shuffled, because the linear start reads only the first few thousand.
+    places = np.random.default_rng(0).permutation(firsts[starts[:, 0]] + starts[:, 1]).astype(np.int32)
     return Windows(jax.device_put(snapshots), jax.device_put(places), horizon)
 
 

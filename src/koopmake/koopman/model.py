@@ -88,10 +88,11 @@ class KoopmanModel:
                 "way, or fit a model with no growing mode (stable)."
             )
         name, start = self.layout.time_name, np.array(0.0)
-        if given.given is not None and name in given.given.coords:
-            if given.given[name].ndim and name not in given.dims:
-                raise KoopmakeError(f"The input's states have different values of {name!r}. Drop that coordinate.")
-            start = given.given[name].values if given.given[name].ndim == 0 else start
+        if given.given is not None and name in given.given.coords and name not in given.dims:
+            if given.given[name].ndim == 0:
+                start = given.given[name].values
+            else:  # each state has its own time, so the forecast's is the time since then
+                given = given._replace(given=given.given.rename({name: f"start_{name}"}))
         units = {"units": self.clock.unit} if self.clock.unit and start.dtype.kind in "fiu" else {}
         return given.result(forecast, self.layout, **{name: (name, self.clock.after(start, self.dt * in_steps), units)})
 
