@@ -29,9 +29,12 @@ def trajectories(name: str) -> np.ndarray:
     return xr.load_dataset(built(f"data/{name}.nc")).u.values
 
 
-def pooled_loss(forecast: np.ndarray, truth: np.ndarray) -> float:
+def losses(forecast: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The paper's pooled loss, and the plain mean square error over the data's mean square, which peers train on."""
     with np.errstate(all="ignore"):
-        return float(np.nan_to_num(relative_error(forecast, truth)[:, 1:].mean(dtype=float), nan=np.inf))
+        pooled = relative_error(forecast, truth)[:, 1:].mean(dtype=float)
+        plain = ((forecast - truth)[:, 1:] ** 2).mean(dtype=float) / (truth[:, 1:] ** 2).mean(dtype=float)
+    return np.nan_to_num([pooled, plain], nan=np.inf)
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:

@@ -10,8 +10,8 @@ from choosing import HELD_OUT, validation_loss
 from dlkoopman.config import Config
 from dlkoopman.traj_pred import TrajPred, TrajPredDataHandler
 
-# The best of a small search on the development sets; see docs/performance.md.
-HIDDEN, BATCH, RATE, DECODER_WEIGHT = [128], 16, 1e-3, 1.0
+# The best of four settings on the KS development set.
+HIDDEN, BATCH, RATE, DECODER_WEIGHT = [128], 48, 5e-3, 0.1
 
 torch.set_num_threads(1)
 torch.manual_seed(0)

@@ -115,7 +115,7 @@ lorenz_mathieu:
 beyond_cole_hopf:
   group: Beyond the paper
   title: Cole-Hopf from data
-  text: The equivariant model's filter, pointwise map and decay rates. One free factor gives the first mode the exact gain.
+  text: The equivariant model's filter, pointwise map and decay rates. One free factor gives the first mode the exact gain, and a lead in phase is drawn as a lag.
 beyond_accuracy:
   group: Beyond the paper
   title: Accuracy

@@ -23,15 +23,21 @@ def run(task: Task) -> xr.Dataset:
     factor = np.copysign(exact_gain[0] / abs(learned[0]), learned[0].imag)
     stretch = factor * float(encoder.spread)
     mapped = 1 + stretch * np.asarray(encoder.pointwise.spline().forward(jnp.asarray(ARGUMENTS / stretch)))
+    spacing = model.x[1] - model.x[0]
+    half_cell = wavenumbers * spacing / 2
+    # A shift of the latent field changes nothing either. Seeds differ in whether they lag or lead, so all lag here.
+    lag = abs(np.angle(factor * learned / 1j))
     return xr.Dataset(
         {
             "gain": ("wavenumber", abs(factor * learned)),
             "exact_gain": ("wavenumber", exact_gain),
-            "phase": ("wavenumber", np.angle(factor * learned)),
+            "phase": ("wavenumber", np.pi / 2 - lag),
+            "grid_gain": ("wavenumber", exact_gain * half_cell / np.sin(half_cell)),
+            "grid_phase": ("wavenumber", np.pi / 2 - half_cell),
             "pointwise": ("argument", mapped),
             "exact_pointwise": ("argument", np.exp(ARGUMENTS)),
             "rate": ("wavenumber", -np.asarray(dynamics.logarithms(size)).real[wavenumbers] / model.dt),
-            "exact_rate": ("wavenumber", -EQUATIONS["burgers"].linear(wavenumbers, model.x[1] - model.x[0])),
+            "exact_rate": ("wavenumber", -EQUATIONS["burgers"].linear(wavenumbers, spacing)),
         },
         {"wavenumber": wavenumbers, "argument": ARGUMENTS},
     )
