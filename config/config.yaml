@@ -53,7 +53,8 @@ burgers:
     burgers-data?-r2:
       training: {steps: 35000, learning_rate: 1.2e-3, dynamics_scale: 0.3, regularisation: 1.0e-5, reconstructed_share: 1}
     burgers-data?-r4: {training: {starts: [identity], steps: 28000, learning_rate: 5.0e-3}}
-    burgers-data?-r[23]?: {training: {steps: 8000}}
+    burgers-data?-r2?: {training: {steps: 8000}}
+    burgers-data?-r3?: {training: {steps: 13000}}
     burgers-data?-r[6-9]?: {training: {steps: 3000}}
     burgers-data?-r1??: {training: {steps: 3000}}
     burgers-data3-r21-*skip: {training: {steps: 4000}}
