@@ -139,7 +139,9 @@ def test_one_figure_is_checked_against_its_presets_own_reference(built):
 
 
 def test_everything_builds_and_is_reported(built):
-    built.snakemake()
+    subprocess.run([sys.executable, ROOT / "tests/compute_numbers.py"], cwd=built.root, check=True)
+    (built.smoke / "lorenz/mathieu.nc").unlink()
+    assert "lorenz/mathieu.nc" in built.rebuilt()
     names = list(plan(preset="smoke").figures)
     assert {f"fig{number}" for number in range(1, 19)} < set(names)
     for name in names:
@@ -164,7 +166,8 @@ def test_everything_builds_and_is_reported(built):
     assert accuracy.loc["beyond"].notna().all(axis=None)
     cost = pd.read_csv(tables / "cost.csv")
     assert list(cost.columns) == ["target", "cpu_seconds", "peak_mb"]
-    assert len(cost) == len(list(built.smoke.glob("benchmarks/**/*.tsv")))
+    assert len(cost) == len(plan(preset="smoke").all_digests())
+    assert (cost.set_index("target").filter(regex="models/|ks-dt1-train", axis=0) > 0).all(axis=None)
 
     built.snakemake("renew_reference")
     assert "37 identical" in built.snakemake("check")
