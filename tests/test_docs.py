@@ -1,8 +1,9 @@
 import re
+import runpy
 
 import numpy as np
 
-from project import ROOT
+from project import ROOT, plan
 
 
 def test_the_forecaster_example_runs_and_is_right(tmp_path, monkeypatch):
@@ -17,3 +18,9 @@ def test_every_link_between_pages_leads_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_gallery_shows_todays_reference():
+    written = runpy.run_path(str(ROOT / "docs/write_gallery.py"))["gallery"]()
+    assert (ROOT / "docs/gallery.md").read_text(encoding="utf-8") == written, "run docs/write_gallery.py"
+    assert all(f"{name}.png" in written for name in plan().figures)

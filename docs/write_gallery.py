@@ -1,0 +1,28 @@
+"""Writes gallery.md from results/reference and the report's captions. Run it after renewing the reference."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import yaml
+
+ROOT = Path(__file__).parents[1]
+OPENING = """# Gallery
+
+The default preset's figures, and its verdict on each claim of the two sources. `./run python docs/write_gallery.py` writes this
+page from [results/reference](../results/reference), which also holds the plotted numbers and the other tables.
+"""
+
+
+def gallery() -> str:
+    groups = defaultdict(list)
+    for name, caption in yaml.safe_load((ROOT / "workflow/report/captions.yaml").read_bytes()).items():
+        if (ROOT / (image := f"results/reference/figures/{name}.png")).exists():
+            groups[caption["group"]].append(f"**{caption['title']}.** {caption['text']}\n\n![{name}](../{image})\n")
+    claims = (ROOT / "results/reference/tables/claims.md").read_text(encoding="utf-8").split("\n\n", 1)[1]
+    return "\n".join(
+        [OPENING, *(f"## {group}\n\n" + "\n".join(parts) for group, parts in groups.items()), "## Claims\n", claims]
+    )
+
+
+if __name__ == "__main__":
+    (ROOT / "docs/gallery.md").write_text(gallery(), encoding="utf-8")
