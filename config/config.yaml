@@ -57,7 +57,7 @@ burgers:
     burgers-data?-r3?: {training: {steps: 13000}}
     burgers-data?-r[6-9]?: {training: {steps: 3000}}
     burgers-data?-r1??: {training: {steps: 3000}}
-    burgers-data3-r21-*skip: {training: {steps: 4000}}
+    burgers-data3-r21-*skip: {training: {steps: 6000}}
 
 ks:
   data: {train: 12000, validation: 1500, development: 2500, test: 5000, solver_step: 0.0625}

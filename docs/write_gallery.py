@@ -8,8 +8,9 @@ import yaml
 ROOT = Path(__file__).parents[1]
 OPENING = """# Gallery
 
-The default preset's figures, and its verdict on each claim of the two sources. `./run python docs/write_gallery.py` writes this
-page from [results/reference](../results/reference), which also holds the plotted numbers and the other tables.
+The default preset's figures, and its verdict on each claim of the two sources. After renewing the reference,
+`./run python docs/write_gallery.py` writes this page again from [results/reference](../results/reference),
+which also holds the plotted numbers and the other tables.
 """
 
 
