@@ -13,10 +13,13 @@ heat: &tiny
     reconstructed_share: 0.5
     latest_start: 5
     term_weights: {linearity: 1}
-burgers: *tiny
-ks: *tiny
 equivariant: *tiny
-best: {network: *narrow, training: *brief}
+# Adam compiles sooner, and the models above run SOAP.
+burgers: &plain
+  <<: *tiny
+  training: &adam {<<: *brief, optimiser: adam}
+ks: *plain
+best: {network: *narrow, training: *adam}
 lorenz:
   protocol: {train_until: 5, starts: [5, 6], window: 1}
   seeds: 1

@@ -2,7 +2,7 @@ import os
 import tempfile
 from pathlib import Path
 
-# Set before JAX is imported. The tests run in two processes, and jobs of every test share compiled code.
+# Set before JAX is imported. The tests run in several processes, and jobs of every test share compiled code.
 os.environ["NPROC"] = "1"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["JAX_PLATFORMS"] = "cpu"
@@ -19,6 +19,11 @@ from project import Project
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The three longest files start first, side by side."""
+    items.sort(key=lambda item: item.path.stem not in ("test_everything", "test_slurm", "test_workflow"))
 
 
 @pytest.fixture

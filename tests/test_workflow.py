@@ -1,4 +1,4 @@
-"""The real workflow, on the smoke preset: it builds everything, and rebuilds exactly what changed."""
+"""The real workflow, on the smoke preset: it builds Fig 18, and rebuilds exactly what changed."""
 
 import json
 import shutil
@@ -6,14 +6,12 @@ import subprocess
 import sys
 
 import numpy as np
-import pandas as pd
-import pypdfium2
 import pytest
 import xarray as xr
 
 import koopmake
 from koopmake import store
-from project import ROOT, Project, install, plan
+from project import ROOT, Project, install
 
 FIGURE = "results/figures/fig18.pdf"
 FIRST_LINK = "results/smoke/models/ks-dt0.125-r21.nc"
@@ -136,42 +134,3 @@ def test_one_figure_is_checked_against_its_presets_own_reference(built):
     numbers.assign(prediction_loss=numbers.prediction_loss / 2).to_netcdf(reference)
     assert "1 changed" in built.snakemake("check_fig18", succeeds=False)
     assert "(x2)" in (built.root / "results/check.html").read_text()
-
-
-def test_everything_builds_and_is_reported(built):
-    subprocess.run([sys.executable, ROOT / "tests/compute_numbers.py"], cwd=built.root, check=True)
-    (built.smoke / "lorenz/mathieu.nc").unlink()
-    assert "lorenz/mathieu.nc" in built.rebuilt()
-    names = list(plan(preset="smoke").figures)
-    assert {f"fig{number}" for number in range(1, 19)} < set(names)
-    for name in names:
-        pdf = built.root / f"results/figures/{name}.pdf"
-        assert "SMOKE TEST" in pypdfium2.PdfDocument(pdf)[0].get_textpage().get_text_range()
-        assert b"/FontFile2" in pdf.read_bytes()
-        assert b"/Type3" not in pdf.read_bytes()
-
-    tables = built.root / "results/tables"
-    claims = pd.read_csv(tables / "claims.csv")
-    assert set(claims.source) == {"Gin et al.", "Zhang"}
-    assert claims[["rule", "verdict"]].notna().all(axis=None)
-    assert not claims.duplicated(["where", "claim"]).any()
-    assert len(pd.read_csv(tables / "homotopy.csv")) == 4
-    assert set(pd.read_csv(tables / "lorenz_inverse.csv").method) == {"feed-forward", "lstm", "shooting"}
-    times = pd.read_csv(tables / "lorenz_vpt.csv")
-    assert " ".join(times.columns) == "method variant noise parameters vpt_mean vpt_std vpt_lyapunov published cut_off"
-    assert (times.cut_off[times.vpt_mean > 0.999] > 0).all()  # the smoke window is 1
-
-    accuracy = pd.read_csv(tables / "beyond_accuracy.csv").set_index("model")
-    assert accuracy.index.value_counts().to_dict() == {"published": 10, "reproduced": 10, "beyond": 5, "DMD": 5}
-    assert accuracy.loc["beyond"].notna().all(axis=None)
-    cost = pd.read_csv(tables / "cost.csv")
-    assert list(cost.columns) == ["target", "cpu_seconds", "peak_mb"]
-    assert len(cost) == len(plan(preset="smoke").all_digests())
-    assert (cost.set_index("target").filter(regex="models/|ks-dt1-train", axis=0) > 0).all(axis=None)
-
-    built.snakemake("renew_reference")
-    assert "37 identical" in built.snakemake("check")
-    built.snakemake("--report", "report.html")
-    report = (built.root / "report.html").read_text()
-    assert all(f"{name}.pdf" in report for name in names)
-    assert "learning_rate" in report
