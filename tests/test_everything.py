@@ -10,7 +10,7 @@ from project import ROOT, plan
 
 
 def test_everything_builds_and_is_reported(project):
-    subprocess.run([sys.executable, ROOT / "tests/compute_numbers.py"], cwd=project.root, check=True)
+    subprocess.run([sys.executable, ROOT / "tests/build_in_one_process.py"], cwd=project.root, check=True)
     assert "lorenz/mathieu.nc" in project.rebuilt("--forcerun", "results/smoke/lorenz/mathieu.nc")
     names = list(plan(preset="smoke").figures)
     assert {f"fig{number}" for number in range(1, 19)} < set(names)

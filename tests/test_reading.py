@@ -139,6 +139,11 @@ def test_a_classic_netcdf_may_count_months_but_not_be_cut_short(tmp_path):
         read(path)
 
 
+def test_a_count_of_cases_and_an_exponent_are_measurements(saved):
+    data = read(saved("time,cases,rate\n0,3,1.5e-05\n1,3,2.5e-05\n2,4,3.0e-05\n", "a.csv"))
+    assert [run.tolist() for run in data.runs] == [[[3, 1.5e-5], [3, 2.5e-5], [4, 3e-5]]]
+
+
 def test_day_and_month_are_told_apart_by_the_steps(saved):
     text = "day,a\n" + "".join(f"{day:%d/%m/%Y},{day.day}\n" for day in pd.date_range("2024-01-10", periods=5))
     assert read(saved(text, "a.csv")).clock == Clock(1, "days")

@@ -65,7 +65,7 @@ def trajectory_dims(field: xr.DataArray, time: Hashable, axis: str | None) -> li
             raise KoopmakeError(f"--trajectory-axis {axis!r} is the time axis. Choose another.")
         return given
     others = [dim for dim in field.dims if dim != time]
-    if named := [dim for dim in others if names.is_trajectory(dim)]:
+    if named := [dim for dim in others if names.counts_trajectories(dim)]:
         return named
     unknown = [dim for dim in others if not names.is_state(dim) and field[dim].dtype.kind != "f"]
     if len(others) < 2 or not unknown:

@@ -12,6 +12,8 @@ from koopmake.errors import KoopmakeError
 
 _NUMBER = re.compile(r"[-+\u2212]?([\d.,' \u00a0\u202f]*\d[.,]?([eE][-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _DATE = re.compile(r"\d{1,4}[-/.: ]\w{1,9}[-/.:, ]+\d.*|\d{4}-\d\d|\d\d?:\d\d|[A-Za-z]{3,9}\.? \d\d?,? \d{4}.*")
+_DATELIKE_NUMBER = re.compile(r"[\d,' ]*\.?[\d,]*([eE]-\d+)?")
+"""Such as 1.5e-05 and 1.234,5."""
 
 
 def _is_value(cell: str) -> bool:
@@ -105,11 +107,7 @@ def holds_remarks(column: pd.Series) -> bool:
 
 
 def holds_dates(column: pd.Series) -> bool:
-    return (
-        len(column) > 0
-        and bool(_DATE.fullmatch(column.iloc[0]))
-        and not re.fullmatch(r"[\d,' ]*\.?[\d,]*", column.iloc[0])
-    )
+    return len(column) > 0 and bool(_DATE.fullmatch(column.iloc[0])) and not _DATELIKE_NUMBER.fullmatch(column.iloc[0])
 
 
 def as_dates(column: pd.Series, path: Path) -> np.ndarray:

@@ -30,7 +30,12 @@ def is_time_word(name: object) -> bool:
 
 def is_trajectory(name: object) -> bool:
     word = "".join(_words(name))
-    return bool({word, word.removesuffix("s"), word.removesuffix("id")} & TRAJECTORY)
+    return word in TRAJECTORY or word.removesuffix("id") in TRAJECTORY
+
+
+def counts_trajectories(dim: object) -> bool:
+    """A dimension's name may also be a plural. A column called `cases` is a measurement."""
+    return is_trajectory(dim) or is_trajectory(str(dim).casefold().removesuffix("s"))
 
 
 def is_state(name: object) -> bool:

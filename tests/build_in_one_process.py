@@ -1,8 +1,9 @@
-"""Run the smoke preset's missing jobs, up to the numbers, in one process.
+"""Run the smoke preset's jobs in one process, all but the last few.
 
 Under Snakemake each would spend most of its time importing JAX, and the tests of Fig 18 cover that route.
 """
 
+import gc
 import json
 from pathlib import Path
 
@@ -17,6 +18,8 @@ def build(job):
         run_job(json.loads(job.spec("smoke")), is_training=False, is_submitted=False)
 
 
+gc.set_threshold(200_000)
 plan = Plan(Path("config"), {"preset": "smoke"})
 for page in plan.pages():
-    build(plan.job(page).inputs["numbers"])
+    is_left_to_snakemake = page.startswith(("tables/", "figures/fig18"))
+    build(plan.job(page).inputs["numbers"] if is_left_to_snakemake else plan.job(page))
