@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 
 import koopmake
 from koopmake.koopman import model_file
+from koopmake.koopman.inputs import read_states
+from koopmake.koopman.layout import Layout
 from samples import DENSE, SIZE, diffusing, random_model, same_weights
 
 X = np.linspace(0, 1, SIZE, endpoint=False)
@@ -90,3 +92,8 @@ def test_a_forecast_that_overflows_is_refused():
     growing = koopmake.KoopmanModel(model.dataset.assign({"weights.dynamics": 3 * model.dataset["weights.dynamics"]}))
     with pytest.raises(koopmake.KoopmakeError, match="overflows by step"):
         growing.predict(states, 200)
+
+
+def test_labels_that_differ_only_in_case_are_not_mixed_up():
+    given = xr.DataArray([1.0, 2.0, 3.0], {"column": ["V", "v", "P"]})
+    assert read_states(given, Layout.along("column", np.array(["v", "V", "p"]))).flat.tolist() == [2, 1, 3]

@@ -58,8 +58,9 @@ def _on_grid(array: xr.DataArray, like: xr.DataArray) -> xr.DataArray:
                 places = {str(label).casefold(): index for index, label in enumerate(given)}
                 if missing := [label for label in map(str, wanted) if label.casefold() not in places]:
                     raise KoopmakeError(f"The input lacks the {dim} {missing[0]!r}, which the model needs. Add it.")
-                if not same_coordinate(given, wanted):
-                    array = array.isel({dim: [places[str(label).casefold()] for label in wanted]})
+                # Where both v and V exist, only the exact spelling tells them apart.
+                exact = {str(label): index for index, label in enumerate(given)}
+                array = array.isel({dim: [exact.get(label, places[label.casefold()]) for label in map(str, wanted)]})
             elif len(given) == len(wanted) and not same_coordinate(given, wanted):
                 raise KoopmakeError(f"The input's {dim} is not the model's grid. Interpolate it onto that.")
     return array.transpose(..., *like.dims)
