@@ -5,7 +5,9 @@ import subprocess
 import sys
 import tempfile
 import time
+import venv
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ import xarray as xr
 
 from koopmake.koopman.losses import relative_error
 
+PEERS = Path(__file__).absolute().parent / "peers"
 BUILT = Path("results/default")
 PROBLEMS = {"Burgers": ("burgers-data3", "burgers"), "KS": ("ks-dt0.125", "ks-dt0.125")}
 """The stems of each one's training data and test data."""
@@ -49,12 +52,22 @@ def warm_seconds(work: Callable[[], Any], repeats: int = 3) -> float:
     return min(timed(work)[1] for _ in range(repeats))
 
 
-def run_peer(python: Path, script: str, **inputs: Any) -> tuple[np.ndarray, dict[str, Any]]:
+@cache
+def _peers_python() -> Path:
+    """dlkoopman pins an older NumPy than ours."""
+    folder = PEERS.parents[1] / ".venv-peers"
+    if not folder.exists():
+        venv.create(folder, with_pip=True)
+    python = folder / "bin/python"
+    subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", PEERS / "requirements.txt"], check=True)
+    return python
+
+
+def run_peer(script: str, **inputs: Any) -> tuple[np.ndarray, dict[str, Any]]:
     """A peer's forecast, and what it reports. Its own clock leaves out its imports and these files."""
     with tempfile.TemporaryDirectory() as folder:
         np.savez(Path(folder, "inputs.npz"), **inputs)
-        command = [python.absolute(), Path(__file__).absolute().parent / "peers" / script]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        done = subprocess.run([_peers_python(), PEERS / script], cwd=folder, capture_output=True, text=True)
         if done.returncode:
             sys.exit(f"{script} failed:\n{done.stderr[-3000:]}")
         return np.load(Path(folder, "forecast.npy")), json.loads(done.stdout.splitlines()[-1])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,7 +19,7 @@ def _solved(solve: Solver, starts: np.ndarray) -> list[np.ndarray]:
     return [np.asarray(solve(starts[first : first + BLOCK])) for first in range(0, len(starts), BLOCK)]
 
 
-def rows(peers: Path) -> Iterator[dict[str, Any]]:
+def rows() -> Iterator[dict[str, Any]]:
     states = trajectories("burgers-data3-train")[:, 0]
     for name, (equation, solver_step) in CASES.items():
         model = koopmake.load(built(f"models/{name}.nc"))

@@ -46,7 +46,7 @@ def _race(
     return float(state.best_loss.min()), time.process_time() - began
 
 
-def rows(peers: Path) -> Iterator[dict[str, Any]]:
+def rows() -> Iterator[dict[str, Any]]:
     for problem, (stem, _) in PROBLEMS.items():
         train = Windows.of_trajectories(trajectories(f"{stem}-train"))
         validation = Windows.of_trajectories(trajectories(f"{stem}-validation")[:48])

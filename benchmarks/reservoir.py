@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ DT, TRAINING, HISTORY, STEPS, THRESHOLD = 0.02, 5001, 200, 2500, 0.5
 TUNING_STARTS, STARTS = 5300 + 300 * np.arange(12)[:, None], 10_000 + 300 * np.arange(100)[:, None]
 
 
-def rows(peers: Path) -> Iterator[dict[str, Any]]:
+def rows() -> Iterator[dict[str, Any]]:
     states = orbit(lorenz_system(), DT, int(STARTS.max()) + STEPS)
     series, histories = states[:TRAINING], states[STARTS + np.arange(-HISTORY, 0)]
 
@@ -31,9 +30,7 @@ def rows(peers: Path) -> Iterator[dict[str, Any]]:
         return koopmake.fit_forecaster(series, DT, **options).forecast(histories, STEPS)
 
     tuning = states[TUNING_STARTS + np.arange(-HISTORY, 250)]
-    forecast, peer = run_peer(
-        peers, "with_reservoirpy.py", series=series, histories=histories, tuning=tuning, steps=STEPS
-    )
+    forecast, peer = run_peer("with_reservoirpy.py", series=series, histories=histories, tuning=tuning, steps=STEPS)
     yield {"tool": "reservoirpy, settings given", "VPT": mean_valid_time(forecast), "CPU s": peer["seconds"]}
     chosen = koopmake.fit_forecaster(series, DT).settings
     for tool, options in {"koopmake, settings given": chosen, "koopmake, with its search": {}}.items():

@@ -1,7 +1,6 @@
 """Simulating KS: our solver against a plain NumPy loop over trajectories, with the same scheme and step."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -48,7 +47,7 @@ def _plain_loop(starts: np.ndarray) -> np.ndarray:
     return runs
 
 
-def rows(peers: Path) -> Iterator[dict[str, Any]]:
+def rows() -> Iterator[dict[str, Any]]:
     blocks = iter(simulate(SETTINGS, np.random.default_rng(0)).blocks)
     first, compiling = timed(lambda: next(blocks))
     rest, seconds = timed(lambda: list(blocks))

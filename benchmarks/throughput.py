@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -37,7 +36,7 @@ def _row(name: str, data: Windows, peak: float) -> dict[str, Any]:
     }
 
 
-def rows(peers: Path) -> Iterator[dict[str, Any]]:
+def rows() -> Iterator[dict[str, Any]]:
     square = np.ones((SIDE, SIDE), np.float32)
     peak = 2 * SIDE**3 / warm_seconds(lambda: square @ square, 10)
     data = Windows.of_trajectories(trajectories("ks-dt0.125-train")[:1000])

@@ -1,6 +1,7 @@
 import gc
 import os
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 
 # Set before JAX is imported. The tests run in several processes, and jobs of every test share compiled code.
@@ -8,6 +9,8 @@ os.environ["NPROC"] = "1"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["JAX_PLATFORMS"] = "cpu"
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"  # at these sizes, compiling is most of the time
+if version("jaxlib").startswith("0.10."):  # its older code generator is three times quicker, and later releases lack it
+    os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 gc.set_threshold(200_000)  # tracing makes many small objects, and collecting them often is slow
 if "PYTEST_XDIST_WORKER" not in os.environ:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from koopmake.koopman.autoencoder import Autoencoder
+from koopmake.koopman.autoencoder import Autoencoder, advance
 from koopmake.koopman.dynamics import capped, matrix_of, spectral_radius
 from koopmake.koopman.evaluation import evaluate
 from koopmake.koopman.monotone import MonotoneMap
@@ -35,7 +35,7 @@ def any_states(seed, size=SIZE):
 @jax.jit
 def forecast(model, states):
     latent = model.encode(states)
-    advanced = model.advance(latent, TIMES, 7)
+    advanced = advance(model.dynamics, latent, TIMES, 7)
     return latent, advanced, model.decode(advanced), model.encode(model.decode(advanced))
 
 

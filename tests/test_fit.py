@@ -93,11 +93,24 @@ def test_the_splits_share_no_sample_even_if_a_trajectory_is_repeated(lengths, ho
     assert all(len(run) > parts.horizon >= 1 for part in parts[:3] for run in part)
 
 
-def test_a_network_beats_dmd_on_a_nonlinear_system_and_never_sees_the_test_data(capsys):
-    """The slow manifold of Lusch et al. (2018), which the change y - 1.1 x^2 makes linear."""
-    x, y = np.random.default_rng(0).uniform(-1, 1, (2, 200, 1))
+def slow_manifold(count):
+    """The system of Lusch et al. (2018), which the change y - 1.1 x^2 makes linear."""
+    x, y = np.random.default_rng(0).uniform(-1, 1, (2, count, 1))
     slow = x * np.exp(-0.05 * np.arange(11))
-    data = np.stack([slow, 1.1 * slow**2 + (y - 1.1 * x**2) * np.exp(-0.5 * np.arange(11))], axis=-1)
+    return np.stack([slow, 1.1 * slow**2 + (y - 1.1 * x**2) * np.exp(-0.5 * np.arange(11))], axis=-1)
+
+
+def test_a_quick_fit_takes_a_fair_sample_and_still_beats_dmd():
+    data = slow_manifold(3000)
+    model = koopmake.fit(data[np.argsort(data[:, 0, 0])], quick=True, progress=False)
+    assert model.dataset.split == "700 trajectories to train, 150 to validate and 150 to test; 2000 more not used"
+    errors = model.dataset.held_out_error.mean("horizon").to_series()
+    assert errors["network"] < errors["DMD"] / 2
+    assert np.mean((model.predict(data[:, 0], 10) - data) ** 2) < np.mean(data**2) * errors["DMD"] / 2
+
+
+def test_a_network_beats_dmd_on_a_nonlinear_system_and_never_sees_the_test_data(capsys):
+    data = slow_manifold(200)
     model = koopmake.fit(data, steps=250)
     errors = model.dataset.held_out_error.mean("horizon").to_series()
     assert errors["network"] < errors["DMD"] / 10

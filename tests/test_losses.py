@@ -10,8 +10,8 @@ from koopmake.koopman.autoencoder import Autoencoder, identity_like
 from koopmake.koopman.batches import draw_batches, gather, stratified_times
 from koopmake.koopman.descent import sampled_terms
 from koopmake.koopman.evaluation import evaluate
-from koopmake.koopman.losses import TERMS, regulariser
-from koopmake.koopman.settings import Network, Training
+from koopmake.koopman.losses import regulariser
+from koopmake.koopman.settings import TERMS, Network, Training
 from koopmake.koopman.windows import Windows
 from samples import DENSE, SIZE, diffusing, random_model, windows
 

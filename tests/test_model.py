@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 import xarray as xr
@@ -5,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import koopmake
-from koopmake.koopman import model_file
+from koopmake.koopman import model_file, rollout
 from koopmake.koopman.inputs import read_states
 from koopmake.koopman.layout import Layout
 from samples import DENSE, SIZE, diffusing, random_model, same_weights
@@ -92,6 +93,15 @@ def test_a_forecast_that_overflows_is_refused():
     growing = koopmake.KoopmanModel(model.dataset.assign({"weights.dynamics": 3 * model.dataset["weights.dynamics"]}))
     with pytest.raises(koopmake.KoopmakeError, match="overflows by step"):
         growing.predict(states, 200)
+
+
+def test_products_keep_full_precision_whatever_the_callers_default():
+    """On a GPU, JAX's default would round them to three digits."""
+    with jax.default_matmul_precision("tensorfloat32"):
+        programs = rollout._encode.lower(model.weights, states), rollout._decode.lower(model.weights, states[:, :5])
+    products = [line for program in programs for line in program.as_text().splitlines() if "dot_general" in line]
+    assert products
+    assert all("[HIGHEST, HIGHEST]" in line for line in products)
 
 
 def test_labels_that_differ_only_in_case_are_not_mixed_up():

@@ -1,5 +1,3 @@
-import dataclasses
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,10 +5,13 @@ import optax
 import pytest
 
 from koopmake.errors import KoopmakeError
+from koopmake.koopman.autoencoder import advance
 from koopmake.koopman.baseline import stabilised
 from koopmake.koopman.evaluation import evaluate
+from koopmake.koopman.frame import Frame
 from koopmake.koopman.linear_start import linear_start
 from koopmake.koopman.protocol import inherited_models, starting_models
+from koopmake.koopman.rollout import Rollout
 from koopmake.koopman.settings import Network, Training
 from koopmake.koopman.soap import scale_by_soap
 from koopmake.koopman.training import Trainer
@@ -69,7 +70,9 @@ def test_full_rank_linear_start_is_exact_on_linear_data_whatever_the_outer_netwo
 def test_a_homotopy_link_starts_as_two_steps_of_the_previous_one():
     previous, latent = random_model(), np.ones(5, np.float32)
     (link,) = inherited_models(previous, Training())
-    np.testing.assert_allclose(link.advance(latent, np.array([3]), 3), previous.advance(latent, np.array([6]), 6), 1e-5)
+    np.testing.assert_allclose(
+        advance(link.dynamics, latent, np.array([3]), 3), advance(previous.dynamics, latent, np.array([6]), 6), 1e-5
+    )
 
 
 def test_soap_solves_an_ill_conditioned_problem_that_stalls_adam():
@@ -95,6 +98,11 @@ def test_soap_solves_an_ill_conditioned_problem_that_stalls_adam():
 def test_the_dmd_baseline_is_capped_only_where_validation_gains():
     data = Windows.of_trajectories(diffusing(100))
     exact = linear_start(random_model(Network(architecture="linear"), rank=SIZE), data, ())
-    np.testing.assert_allclose(stabilised(exact, data).dynamics, exact.dynamics, atol=1e-4)
-    growing = dataclasses.replace(exact, dynamics=1.2 * exact.dynamics)
-    assert np.abs(np.linalg.eigvals(stabilised(growing, data).dynamics)).max() < 1.001
+    kept, tamed = (
+        stabilised(
+            Rollout(exact.with_dynamics(growth * exact.dynamics), Frame()), list(diffusing(100))
+        ).weights.dynamics
+        for growth in (1, 1.2)
+    )
+    np.testing.assert_allclose(kept, exact.dynamics, atol=1e-4)
+    assert np.abs(np.linalg.eigvals(tamed)).max() < 1.001

@@ -19,6 +19,11 @@ Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 Axis = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
 
+def _joined(names: list[str] | None) -> str | tuple[()]:
+    """An option may be repeated, hold commas, or both."""
+    return ",".join(names) if names else ()
+
+
 def _report_deleted(paths: list[Path]) -> None:
     print("\n".join(f"Deleted {path}" for path in paths) or "Nothing to delete.")
 
@@ -37,6 +42,7 @@ def fit(
     stable: bool = False,
     symmetry: list[Literal["shift", "reflect"]] | None = None,
     architecture: Literal["dense", "equivariant"] = "dense",
+    quick: bool = False,
     horizon: int = 50,
     steps: int | None = None,
     seed: int = 0,
@@ -65,6 +71,8 @@ def fit(
         A symmetry of a periodic 1-D field: shift, or reflect for u(x) to -u(-x).
     architecture
         equivariant looks for an exact transform of a periodic 1-D field.
+    quick
+        A first look, in seconds: a small network and few steps.
     horizon
         The most steps ahead that are trained and tested.
     steps
@@ -76,13 +84,14 @@ def fit(
     from koopmake.fitting.settings import Fitting
 
     reading = {
-        "var": ",".join(var) if var else (),
+        "var": _joined(var),
         "dt": dt,
         "time_axis": time_axis,
         "trajectory_axis": trajectory_axis,
     }
     model = {"rank": rank, "stable": stable, "symmetries": symmetry or (), "architecture": architecture}
-    run(data, output, Fitting.checked(reading | model | {"horizon": horizon, "steps": steps, "seed": seed}))
+    training = {"quick": quick, "horizon": horizon, "steps": steps, "seed": seed}
+    run(data, output, Fitting.checked(reading | model | training))
 
 
 @app.command
@@ -125,7 +134,7 @@ def predict(
     from koopmake.commands.predict import run
     from koopmake.data.settings import Reading
 
-    reading = Reading.checked({"var": ",".join(var) if var else (), "time_axis": time_axis})
+    reading = Reading.checked({"var": _joined(var), "time_axis": time_axis})
     run(model, start, output, reading, index=start_index, steps=steps, times=times, reencode_every=reencode_every)
 
 

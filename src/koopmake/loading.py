@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import xarray as xr
 
 from koopmake.errors import KoopmakeError
+from koopmake.model_formats import FORECASTER, KOOPMAN, Format
 from koopmake.netcdf import open_dataset
 
 if TYPE_CHECKING:
@@ -13,10 +14,11 @@ if TYPE_CHECKING:
     from koopmake.koopman.model import KoopmanModel
 
 
-def _whole(dataset: xr.Dataset, path: str | Path, newest_version: int) -> xr.Dataset:
-    if (version := dataset.attrs["format_version"]) > newest_version:
+def _whole(dataset: xr.Dataset, path: str | Path, newest: Format) -> xr.Dataset:
+    if (version := dataset.attrs["format_version"]) > newest.format_version:
         raise KoopmakeError(
-            f"{path} has format version {version}, and this koopmake reads up to {newest_version}. Upgrade koopmake."
+            f"{path} has format version {version}, and this koopmake reads up to {newest.format_version}. "
+            "Upgrade koopmake."
         )
     return dataset.load()
 
@@ -26,12 +28,12 @@ def load(path: str | Path) -> "KoopmanModel | Forecaster":
     with open_dataset(Path(path)) as dataset:
         # Each kind imports only its own libraries.
         match dataset.attrs.get("kind"):
-            case "koopman autoencoder":
-                from koopmake.koopman import model, model_file
+            case KOOPMAN.kind:
+                from koopmake.koopman import model
 
-                return model.KoopmanModel(_whole(dataset, path, model_file.FORMAT_VERSION))
-            case "forecaster":
-                from koopmake.forecast import forecaster, forecaster_file
+                return model.KoopmanModel(_whole(dataset, path, KOOPMAN))
+            case FORECASTER.kind:
+                from koopmake.forecast import forecaster
 
-                return forecaster.Forecaster(_whole(dataset, path, forecaster_file.FORMAT_VERSION))
+                return forecaster.Forecaster(_whole(dataset, path, FORECASTER))
     raise KoopmakeError(f"{path} is not a koopmake model. The workflow's are in results/<preset>/models/.")

@@ -8,5 +8,3 @@ def configure_process() -> None:
     os.environ.update(NPROC="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MPLBACKEND="agg")
     # Each file has one writer, and HDF5's own locks fail on some cluster file systems.
     os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
-    # A GPU's default products keep three digits, too few for the 50th power of K.
-    os.environ.setdefault("JAX_DEFAULT_MATMUL_PRECISION", "highest")

@@ -11,11 +11,19 @@ from koopmake.errors import KoopmakeError
 SECONDS = {"months": 86400 * 365.25 / 12, "days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
 
 
+STEP_TOLERANCE = 0.01
+"""Times are often saved with few digits."""
+
+
+def same_step(steps: Any, step: Any) -> Any:
+    return abs(steps - step) <= STEP_TOLERANCE * abs(step)
+
+
 def even_step(times: np.ndarray, name: str) -> Any:
     """The spacing of two or more times, in their own type."""
     steps = np.diff(times)
     typical = np.sort(steps)[len(steps) // 2]
-    is_even = (steps > steps * 0) & (abs(steps - typical) <= abs(typical) / 100)
+    is_even = (steps > steps * 0) & same_step(steps, typical)
     if not is_even.all():
         at = int(is_even.argmin())
         raise KoopmakeError(

@@ -14,8 +14,7 @@ def run(paths: list[Path], output: Path, settings: Fitting) -> None:
     # Imported only now, so that bad data is refused at once.
     from koopmake.fitting.fit import checkpoint_in, fit_dataset
 
-    checkpoint = checkpoint_in(output.parent, data, settings)
-    model = fit_dataset(data, settings, name=output.name, checkpoint=checkpoint, is_watched=True)
-    write_dataset(model.assign_attrs(data=", ".join(path.name for path in paths)), output)
-    checkpoint.unlink(missing_ok=True)
+    with checkpoint_in(output.parent, data, settings) as checkpoint:
+        model = fit_dataset(data, settings, name=output.name, checkpoint=checkpoint, is_watched=True)
+        write_dataset(model.assign_attrs(data=", ".join(path.name for path in paths)), output)
     print(f"Wrote {output}.")

@@ -1,5 +1,6 @@
 """Which of a dataset's dimensions is time, which count trajectories, and which make up a state."""
 
+import re
 from collections.abc import Hashable
 
 import numpy as np
@@ -12,13 +13,22 @@ FEW = 8
 """An axis this short holds different quantities, not the points of a field."""
 
 
+def widest_variable(dataset: xr.Dataset) -> xr.DataArray:
+    return max(dataset.values(), key=lambda values: values.ndim)
+
+
+def axis_number(axis: str | None, ndim: int) -> int | None:
+    """From 0, if `axis` is the number of one, counted from either end."""
+    return int(axis) % ndim if axis and re.fullmatch("-?[0-9]+", axis) and -ndim <= int(axis) < ndim else None
+
+
 def _described(field: xr.DataArray) -> str:
     return ", ".join(f"{axis} ({dim}, length {size})" for axis, (dim, size) in enumerate(field.sizes.items()))
 
 
 def _given_dim(field: xr.DataArray, axis: str, option: str) -> Hashable:
-    if axis.lstrip("-").isdigit() and -field.ndim <= int(axis) < field.ndim:
-        return field.dims[int(axis)]
+    if (number := axis_number(axis, field.ndim)) is not None:
+        return field.dims[number]
     for name in (*field.dims, *field.coords):
         if str(name).casefold() == axis.casefold() and field[name].ndim == 1:
             return field[name].dims[0]
@@ -31,6 +41,11 @@ def is_clock(coordinate: xr.DataArray) -> bool:
     return (
         is_dated or attrs.get("axis") == "T" or any(map(names.is_time, (coordinate.name, attrs.get("standard_name"))))
     )
+
+
+def clock_coordinate(dataset: xr.Dataset, time: Hashable) -> xr.DataArray | None:
+    along = [coordinate for coordinate in dataset.coords.values() if coordinate.dims == (time,)]
+    return next(filter(is_clock, along), dataset[time] if time in dataset.coords else None)
 
 
 def time_candidates(field: xr.DataArray) -> list[Hashable]:

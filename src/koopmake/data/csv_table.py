@@ -11,6 +11,7 @@ from koopmake.data import names
 from koopmake.data.csv_cells import as_dates, as_numbers, holds_dates, holds_remarks, read_cells
 from koopmake.data.settings import Reading
 from koopmake.errors import KoopmakeError
+from koopmake.sampling import same_step
 
 VARIABLE, COLUMN = "value", "column"
 
@@ -30,7 +31,7 @@ def _time_column(table: pd.DataFrame, reading: Reading, path: Path) -> str | Non
         return found[0] if found else first
     if reading.time_axis is None and len(table) > 2 and first not in reading.var and not names.is_trajectory(first):
         steps = np.diff(as_numbers(table[[first]], path)[:, 0])
-        if steps[0] > 0 and np.allclose(steps, steps[0], rtol=1e-2, atol=0) and not reading.var:
+        if steps[0] > 0 and same_step(steps, steps[0]).all() and not reading.var:
             raise KoopmakeError(
                 f"{path}: the column {first!r} rises evenly. If it is the time, give --time-axis {first!r}. "
                 "If it is data, give --time-axis 0."

@@ -12,10 +12,11 @@ import scipy.io
 import xarray as xr
 
 from koopmake.data import names
+from koopmake.data.axes import axis_number
 from koopmake.data.csv_table import read_csv
+from koopmake.data.limits import LARGEST_CSV, LARGEST_DATA, require_at_most
 from koopmake.data.settings import Reading
 from koopmake.errors import KoopmakeError
-from koopmake.limits import LARGEST_CSV, LARGEST_DATA, require_at_most
 from koopmake.netcdf import open_dataset
 
 NETCDF = (".nc", ".nc4", ".cdf", ".netcdf", ".h5", ".hdf5")
@@ -63,7 +64,7 @@ def _labelled(field: np.ndarray, vectors: dict[str, np.ndarray], time_axis: str 
     """A vector labels the one axis that has its length. One that names time also labels the axis given as time."""
     dims = [unnamed_dim(axis) for axis in range(field.ndim)]
     coords = {}
-    given = int(time_axis) % field.ndim if time_axis and time_axis.lstrip("-").isdigit() and field.ndim else None
+    given = axis_number(time_axis, field.ndim)
     for name, vector in sorted(vectors.items(), key=lambda item: not names.is_time(item[0])):
         axes = [axis for axis in range(field.ndim) if field.shape[axis] == len(vector) and dims[axis] not in coords]
         if given is not None:

@@ -8,7 +8,6 @@ import xarray as xr
 from koopmake.data import axes, names
 from koopmake.data.readers import TEXT, is_unnamed, read_file
 from koopmake.data.settings import Reading
-from koopmake.data.trajectories import clock_coordinate
 from koopmake.errors import KoopmakeError
 from koopmake.koopman.layout import Layout
 
@@ -16,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def _at_one_time(dataset: xr.Dataset, axis: str | None, layout: Layout, index: int) -> xr.Dataset:
-    widest = max(dataset.values(), key=lambda values: values.ndim)
+    widest = axes.widest_variable(dataset)
     if axis is None and layout.time_name in widest.dims:
         axis = layout.time_name
     if axis is None and set(axes.time_candidates(widest)) <= set(layout.state.dims):
@@ -25,7 +24,7 @@ def _at_one_time(dataset: xr.Dataset, axis: str | None, layout: Layout, index: i
         ]
         return dataset.rename(dict.fromkeys(clocks[:1], layout.time_name))
     time = axes.time_dim(widest, axis)
-    length, clock = dataset.sizes[time], clock_coordinate(dataset, time)
+    length, clock = dataset.sizes[time], axes.clock_coordinate(dataset, time)
     if not -length <= index < length:
         raise KoopmakeError(f"The start has {length} samples, so --start-index should be from 0 to {length - 1}.")
     if length > 1:

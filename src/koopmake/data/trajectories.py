@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from koopmake.arguments import unmasked
 from koopmake.data import axes, names
+from koopmake.data.limits import LARGEST_DATA, LARGEST_STATE, MOST_TRAJECTORIES, require_at_most
 from koopmake.data.readers import TEXT, UNNAMED, is_unnamed, read_file, unnamed_dim
 from koopmake.data.settings import Reading
 from koopmake.errors import KoopmakeError
 from koopmake.koopman.layout import Layout
-from koopmake.limits import LARGEST_DATA, LARGEST_STATE, MOST_TRAJECTORIES, require_at_most
-from koopmake.sampling import Clock
+from koopmake.sampling import Clock, same_step
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Trajectories:
 
 def _from_array(array: Any, reading: Reading, *, is_one_run: bool) -> tuple[xr.Dataset, Reading]:
     """In Python, a bare array is (trajectory, time, space...) or (time, space) unless the caller says otherwise."""
-    values = np.ma.filled(array * 1.0, np.nan) if np.ma.is_masked(array) else np.asarray(array)
+    values = unmasked(array)
     if reading.time_axis is None:
         is_many = values.ndim > 2 and not is_one_run
         default = {
@@ -60,19 +61,14 @@ def _sources(data: Any, reading: Reading, *, is_one_run: bool = False) -> list[t
     return [("The data", *_from_array(data, reading, is_one_run=is_one_run))]
 
 
-def clock_coordinate(dataset: xr.Dataset, time: Hashable) -> xr.DataArray | None:
-    along = [coordinate for coordinate in dataset.coords.values() if coordinate.dims == (time,)]
-    return next(filter(axes.is_clock, along), dataset[time] if time in dataset.coords else None)
-
-
 def _clock(name: str, dataset: xr.Dataset, time: Hashable, dt: float | None) -> Clock:
-    times = clock_coordinate(dataset, time)
+    times = axes.clock_coordinate(dataset, time)
     if times is None or len(times) < 2:
         stated = dataset.attrs.get("dt")
         dt = dt or (float(stated) if isinstance(stated, float | np.floating) and stated > 0 else None)
         return Clock(dt) if dt else Clock(1.0, "steps")
     clock = Clock.of(times.values, str(times.attrs.get("units", "")), name)
-    if dt is None or math.isclose(dt, clock.dt, rel_tol=1e-2):
+    if dt is None or same_step(dt, clock.dt):
         return clock._replace(dt=dt or clock.dt)
     if clock == Clock(1.0):  # times that merely count the samples
         return Clock(dt)
@@ -100,7 +96,7 @@ def _read(name: str, dataset: xr.Dataset, reading: Reading) -> Trajectories:
     for variable, values in dataset.data_vars.items():
         if values.dtype.kind not in "biufc" or values.ndim == 0 or values.size == 0:
             raise KoopmakeError(f"{name}: {variable!r} should be numbers over time, not {values.dtype} {values.shape}.")
-    widest = max(dataset.values(), key=lambda values: values.ndim)
+    widest = axes.widest_variable(dataset)
     time = axes.time_dim(widest, reading.time_axis)
     leading = [*axes.trajectory_dims(widest, time, reading.trajectory_axis), time]
     for variable, values in dataset.data_vars.items():
@@ -113,7 +109,7 @@ def _read(name: str, dataset: xr.Dataset, reading: Reading) -> Trajectories:
     free = (name for name in ("x", "y", "z") if name not in {*dataset.variables, *dataset.dims})
     unnamed = [dim for dim in widest.dims if is_unnamed(dim) and dim not in leading]
     dataset = dataset.rename(dict(zip(unnamed, free, strict=False))).compute()
-    times = clock_coordinate(dataset, time)
+    times = axes.clock_coordinate(dataset, time)
     time_name = str(time if times is None else times.name)
     layout = Layout.of(dataset, leading, time_name="time" if is_unnamed(time_name) else time_name)
     flat = layout.flatten({key: values.transpose(*leading, ...).values for key, values in dataset.items()})
@@ -133,7 +129,7 @@ def trajectories_of(data: Any, reading: Reading) -> Trajectories:
     parts = [_read(*source) for source in sources]
     first = parts[0]
     for number, (part, (name, *_)) in enumerate(zip(parts, sources, strict=True)):
-        if not part.layout.matches(first.layout) or not math.isclose(part.clock.dt, first.clock.dt, rel_tol=1e-2):
+        if not part.layout.matches(first.layout) or not same_step(part.clock.dt, first.clock.dt):
             raise KoopmakeError(
                 f"Part {number} ({name}) has {part.describe()}, but the first has {first.describe()}. "
                 "All need the same time step, variables and grid, in the same order."

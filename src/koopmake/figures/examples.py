@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 
@@ -25,7 +24,7 @@ def typical_examples(path: Path) -> xr.DataArray:
 def forecasts_of(exact: xr.DataArray, models: dict[str, Path]) -> xr.Dataset:
     start, steps = exact.isel(time=0).values, exact.sizes["time"] - 1
     forecast = np.stack([KoopmanModel(read_dataset(path)).predict(start, steps) for path in models.values()])
-    errors = np.asarray(relative_error(jnp.asarray(forecast), jnp.broadcast_to(exact.values, forecast.shape)))
+    errors = relative_error(forecast, exact.values)
     return xr.Dataset(
         {
             "exact": exact,

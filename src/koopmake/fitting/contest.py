@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from koopmake.fitting.dmd import LINEAR, Decomposition, Variant
+from koopmake.fitting.dmd import Decomposition, Variant
 from koopmake.fitting.splitting import Runs, Split, window_starts
 from koopmake.fitting.verdict import CLEAR_GAIN
-from koopmake.koopman.assessment import assess
+from koopmake.koopman.assessment import assess, mean_errors
+from koopmake.koopman.recipes import LINEAR
 from koopmake.koopman.rollout import Rollout
 from koopmake.koopman.settings import Network
 
@@ -22,8 +23,8 @@ class Entrant(NamedTuple):
     """Set if it came from a decomposition."""
 
 
-def forecast_windows(runs: Runs, horizon: int) -> Runs:
-    most = int(np.clip(MOST_VALUES // (horizon * runs[0].shape[1]), 2, MOST_FORECASTS))
+def forecast_windows(runs: Runs, horizon: int, most: int | None = None) -> Runs:
+    most = int(np.clip(MOST_VALUES // (horizon * runs[0].shape[1]), 2, most or MOST_FORECASTS))
     return [runs[run][first : first + horizon + 1] for run, first in window_starts(runs, horizon, most)]
 
 
@@ -36,8 +37,7 @@ def decomposed_entrants(decomposition: Decomposition, rank: int, *, stable: bool
 
 
 def _errors(entrants: list[Entrant], windows: Runs) -> np.ndarray:
-    assessment = assess({str(place): entrant.rollout for place, entrant in enumerate(entrants)}, windows, "")
-    return assessment.held_out_error.values[: len(entrants)].mean(axis=1)
+    return mean_errors([entrant.rollout for entrant in entrants], windows)
 
 
 def hold_contest(network: Entrant, linear: list[Entrant], parts: Split) -> tuple[Entrant, xr.Dataset]:

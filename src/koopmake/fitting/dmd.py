@@ -14,10 +14,9 @@ from koopmake.koopman.autoencoder import Autoencoder
 from koopmake.koopman.dynamics import capped
 from koopmake.koopman.frame import Frame
 from koopmake.koopman.losses import FLOOR
+from koopmake.koopman.recipes import LINEAR
 from koopmake.koopman.rollout import Rollout
-from koopmake.koopman.settings import Network
 
-LINEAR = Network(architecture="linear")
 SAMPLED_VALUES = 20_000_000
 NEARLY_AS_GOOD = 1.25
 

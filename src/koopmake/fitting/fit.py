@@ -1,9 +1,9 @@
 """`koopmake.fit`: split, scale, start from DMD, train, and keep whichever of the two validates better."""
 
 import hashlib
-import json
 import logging
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import xarray as xr
 
 from koopmake.data.trajectories import Trajectories, trajectories_of
 from koopmake.errors import KoopmakeError
+from koopmake.fingerprint import code_fingerprint
 from koopmake.fitting.contest import Entrant, decomposed_entrants, forecast_windows, hold_contest, refitted
 from koopmake.fitting.dmd import Decomposition
 from koopmake.fitting.framing import KEPT, choose_scaling, networks_frame
@@ -29,20 +30,24 @@ from koopmake.koopman.protocol import starting_models
 from koopmake.koopman.rollout import Rollout
 from koopmake.koopman.supervision import train_supervised
 from koopmake.koopman.training import Diverged, Trainer
-from koopmake.pipeline.fingerprint import code_fingerprint
-from koopmake.provenance import device_name, library_versions
+from koopmake.provenance import as_attrs, made_with
 from koopmake.seeds import random_stream
+
+QUICK_TRAJECTORIES = 1000
 
 log = logging.getLogger(__name__)
 
 
-def checkpoint_in(folder: Path, data: Trajectories, settings: Fitting) -> Path:
-    """Named after all that training depends on, so that only the same fit resumes from it."""
+@contextmanager
+def checkpoint_in(folder: Path, data: Trajectories, settings: Fitting) -> Iterator[Path]:
+    """Named after all that training depends on, so that only the same fit resumes it. Deleted if the block succeeds."""
     digest = hashlib.sha256(f"{settings.model_dump_json()}{code_fingerprint(__name__)}".encode())
     for run in data.runs:
         digest.update(np.ascontiguousarray(run).data)
         digest.update(str(run.shape).encode())
-    return folder / f".koopmake-{digest.hexdigest()[:16]}.checkpoint.nc"
+    checkpoint = folder / f".koopmake-{digest.hexdigest()[:16]}.checkpoint.nc"
+    yield checkpoint
+    checkpoint.unlink(missing_ok=True)
 
 
 def _require_periodic_line(data: Trajectories) -> None:
@@ -61,7 +66,8 @@ def fit_dataset(
     say(f"Data: {data.describe()}.")
     if is_periodic := bool(settings.symmetries) or settings.architecture == "equivariant":
         _require_periodic_line(data)
-    parts = split(data.runs, settings.horizon, random_stream(settings.seed, "split"))
+    most = QUICK_TRAJECTORIES if settings.quick else None
+    parts = split(data.runs, settings.horizon, random_stream(settings.seed, "split"), most)
     say(f"Split: {parts.description}.")
     scaling = choose_scaling(parts, data.layout, is_periodic=is_periodic)
     decomposition = Decomposition.of(parts.train, scaling, max(KEPT, settings.rank or 0))
@@ -71,7 +77,8 @@ def fit_dataset(
     validation = windows_in(frame, parts.validation, parts.horizon, recipe.training.validation_trajectories)
     rank = choose_rank(settings, train, decomposition, forecast_windows(parts.validation, parts.horizon))
     (start,) = starting_models(recipe.network, rank, recipe.training, train, random_stream(settings.seed, "weights"))
-    best_start = stabilised(start, validation, 1.0 if settings.stable else np.inf)
+    checked_on = forecast_windows(parts.validation, parts.horizon, len(validation))
+    best_start = stabilised(Rollout(jax.device_put(start), frame), checked_on, 1.0 if settings.stable else np.inf)
 
     trainer = Trainer("the model", settings.seed, recipe.training, train, validation)
     with progress_bar(recipe.training.steps) if is_watched else nullcontext(ProgressLines(name)) as report:
@@ -80,27 +87,22 @@ def fit_dataset(
             trained, history = train_supervised(trainer, [capped(start, np.exp(3 / parts.horizon))], checkpoint, report)
         except Diverged:
             say("The network's training diverged, so it stays at its linear start.")
-            trained, history = best_start, xr.Dataset()
+            trained, history = best_start.weights, xr.Dataset()
 
-    network, linear = (
-        Entrant(Rollout(jax.device_put(weights), frame), recipe.network) for weights in (trained, best_start)
-    )
-    rivals = [linear, *decomposed_entrants(decomposition, rank, stable=settings.stable)]
+    network = Entrant(Rollout(jax.device_put(trained), frame), recipe.network)
+    rivals = [Entrant(best_start, recipe.network), *decomposed_entrants(decomposition, rank, stable=settings.stable)]
     winner, errors = hold_contest(network, rivals, parts)
     saved = refitted(winner, data.runs, parts) if parts.is_in_time and errors.kept == "DMD" else winner
     attrs = {
         "split": parts.description,
         "refitted": int(saved is not winner),
         "time_unit": data.clock.unit,
-        "settings": json.dumps({"fit": settings.model_dump(), "training": recipe.training.model_dump()}),
+        "settings": {"fit": settings.model_dump(), "training": recipe.training.model_dump()},
         "seed": settings.seed,
-        "code": code_fingerprint(__name__),
-        "versions": json.dumps(library_versions()),
-        "device": device_name(),
-    }
+    } | made_with(code_fingerprint(__name__))
     weights = model_file.to_dataset(saved.rollout.weights, saved.network, data.clock.dt)
     pieces = weights, data.layout.to_dataset(), saved.rollout.frame.to_dataset(), history, errors
-    dataset = xr.merge(pieces, combine_attrs="no_conflicts").assign_attrs(attrs)
+    dataset = xr.merge(pieces, combine_attrs="no_conflicts").assign_attrs(as_attrs(attrs))
     say(verdict(dataset))
     return dataset
 
@@ -115,8 +117,6 @@ def fit(data: Any, *, checkpoints: str | Path | None = None, progress: bool = Tr
     """
     settings = Fitting.checked(options)
     trajectories = trajectories_of(data, settings)
-    checkpoint = checkpoint_in(Path(checkpoints), trajectories, settings) if checkpoints else None
-    dataset = fit_dataset(trajectories, settings, name="the model", checkpoint=checkpoint, is_watched=progress)
-    if checkpoint:
-        checkpoint.unlink(missing_ok=True)
+    with checkpoint_in(Path(checkpoints), trajectories, settings) if checkpoints else nullcontext() as checkpoint:
+        dataset = fit_dataset(trajectories, settings, name="the model", checkpoint=checkpoint, is_watched=progress)
     return KoopmanModel(dataset)

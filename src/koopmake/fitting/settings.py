@@ -17,6 +17,7 @@ class Fitting(Reading):
     architecture: Literal["dense", "equivariant"] = "dense"
     symmetries: tuple[Symmetry, ...] = ()
     stable: bool = False
+    quick: bool = False
     horizon: Annotated[Count, Field(le=10_000)] = 50
     steps: Count | None = None
     seed: Whole = 0

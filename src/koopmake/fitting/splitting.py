@@ -58,7 +58,11 @@ def _in_time(runs: Runs, horizon: int) -> Split:
     return Split(list(train), list(validation), list(test), min(horizon, min(held) - 1), description, is_in_time=True)
 
 
-def split(runs: Runs, horizon: int, random: np.random.Generator) -> Split:
+def split(runs: Runs, horizon: int, random: np.random.Generator, most: int | None = None) -> Split:
+    """With `most`, of a random choice of that many trajectories."""
+    if most is not None and len(runs) > most:
+        parts = split([runs[index] for index in random.choice(len(runs), most, replace=False)], horizon, random)
+        return parts._replace(description=f"{parts.description}; {len(runs) - most} more not used")
     # A repeated trajectory would be tested after being trained on.
     distinct = list({hashlib.sha256(run.tobytes()).digest(): run for run in runs if len(run) > 1}.values())
     is_many = len(distinct) >= FEWEST_TRAJECTORIES or (len(distinct) >= 3 and max(map(len, distinct)) < FEWEST_SAMPLES)

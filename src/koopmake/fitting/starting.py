@@ -9,7 +9,7 @@ from koopmake.fitting.settings import Fitting
 from koopmake.fitting.splitting import Runs, window_starts
 from koopmake.koopman.frame import Frame
 from koopmake.koopman.linear_start import principal_energies
-from koopmake.koopman.recipes import DENSE, EQUIVARIANT
+from koopmake.koopman.recipes import DENSE, EQUIVARIANT, QUICK
 from koopmake.koopman.settings import Recipe
 from koopmake.koopman.windows import Windows
 
@@ -20,8 +20,9 @@ BLOCK = 256
 
 
 def recipe_for(settings: Fitting, windows: int) -> Recipe:
-    recipe = EQUIVARIANT if settings.architecture == "equivariant" else DENSE
-    steps = settings.steps or min(recipe.training.steps, max(FEWEST_STEPS, STEPS_PER_WINDOW * windows))
+    recipe = EQUIVARIANT if settings.architecture == "equivariant" else QUICK if settings.quick else DENSE
+    needed = QUICK.training.steps if settings.quick else max(FEWEST_STEPS, STEPS_PER_WINDOW * windows)
+    steps = settings.steps or min(recipe.training.steps, needed)
     changes = {
         "steps": steps,
         "warmup_steps": min(recipe.training.warmup_steps, steps // 10),

@@ -8,15 +8,16 @@ import numpy as np
 import xarray as xr
 
 from koopmake.errors import KoopmakeError
+from koopmake.fingerprint import code_fingerprint
 from koopmake.forecast import forecaster_file
-from koopmake.forecast.forecaster import Forecaster, variable_names
+from koopmake.forecast.forecaster import Forecaster
 from koopmake.forecast.integration import VectorField
 from koopmake.forecast.methods import METHODS
 from koopmake.forecast.selection import head_length, tail_score
-from koopmake.forecast.series import checked_samples, time_first, time_step
+from koopmake.forecast.series import checked_samples, time_first, time_step, variable_names
 from koopmake.forecast.settings import METHOD_SETTINGS
-from koopmake.pipeline.fingerprint import code_fingerprint
-from koopmake.provenance import device_name, library_versions
+from koopmake.provenance import as_attrs, made_with
+from koopmake.sampling import same_step
 from koopmake.seeds import random_stream
 from koopmake.settings import Positive, Settings, Whole
 
@@ -32,7 +33,7 @@ def _settled_dt(series: Any, dt: float | None) -> float | None:
     step = time_step(time_first(series, "series"), "series") if isinstance(series, xr.DataArray) else None
     if step is None or series.time.dtype.kind not in "fiu":
         return dt
-    if dt is not None and not np.isclose(step, dt, rtol=1e-2, atol=0):
+    if dt is not None and not same_step(dt, step):
         raise KoopmakeError(f"dt is {dt}, but the series' time step is {step:g}. Leave dt out, or correct it.")
     return dt or float(step)
 
@@ -77,8 +78,6 @@ def fit_forecaster(
         "method": method,
         "settings": settings.model_dump_json(),
         "variables": json.dumps(variable_names(series)),
-        "code": code_fingerprint(__name__),
-        "versions": json.dumps(library_versions()),
-        "device": device_name(),
     }
+    attrs |= as_attrs(made_with(code_fingerprint(__name__)))
     return Forecaster(forecaster_file.to_dataset(model, attrs))

@@ -9,13 +9,14 @@ import jax
 import numpy as np
 import xarray as xr
 
+from koopmake.arguments import checked_steps
 from koopmake.errors import KoopmakeError
 from koopmake.forecast import forecaster_file
 from koopmake.forecast.base import roll_out
-from koopmake.forecast.series import checked_samples, time_first, time_step
+from koopmake.forecast.series import checked_samples, time_first, time_step, variable_names
 from koopmake.forecast.settings import HISTORY
-from koopmake.limits import checked_steps
 from koopmake.netcdf import write_dataset
+from koopmake.sampling import same_step
 
 
 class Forecaster:
@@ -78,13 +79,7 @@ class Forecaster:
         step, is_numeric = time_step(history, "history"), history.time.dtype.kind in "fiu"
         if step is None and not is_numeric:
             raise KoopmakeError("history needs at least two dates, to give the forecast's.")
-        if is_numeric and step is not None and not np.isclose(step, self.dt, rtol=1e-2, atol=0):
+        if is_numeric and step is not None and not same_step(step, self.dt):
             raise KoopmakeError(f"history has the time step {step:g}, and the forecaster {self.dt:g}. Resample it.")
         times = history.time.values[-1] + (self.dt if is_numeric else step) * np.arange(1, steps + 1)
         return forecast.assign_coords(time=("time", times, history.time.attrs))
-
-
-def variable_names(series: Any) -> list[str] | None:
-    """The labels of a DataArray's variables, if it has any."""
-    dims = [dim for dim in series.dims if dim != "time"] if isinstance(series, xr.DataArray) else []
-    return [str(name) for name in series[dims[0]].values] if dims and dims[0] in series.coords else None

@@ -9,14 +9,12 @@ import xarray as xr
 from koopmake.errors import KoopmakeError
 from koopmake.forecast.base import Stepper
 from koopmake.forecast.methods import METHODS
+from koopmake.model_formats import FORECASTER
 from koopmake.trees import tree_variables
-
-KIND = "forecaster"
-FORMAT_VERSION = 1
 
 
 def to_dataset(model: Stepper, attrs: dict[str, Any]) -> xr.Dataset:
-    return xr.Dataset(tree_variables(model, "weights"), attrs={"kind": KIND, "format_version": FORMAT_VERSION} | attrs)
+    return xr.Dataset(tree_variables(model, "weights"), attrs=FORECASTER._asdict() | attrs)
 
 
 def _rebuild(hint: Any, dataset: xr.Dataset, name: str) -> Any:

@@ -56,10 +56,12 @@ class Reservoir(Stepper):
             return units, (jnp.concatenate([units, *advanced]), -standardised)
         return units, (jnp.concatenate([units, units**2, jnp.ones(1), *advanced]), guess)
 
+    def listen_to(self, series: Array) -> tuple[Array, tuple[Array, Array]]:
+        """As `listen`, from rest, with the features and guesses of every sample."""
+        return jax.lax.scan(lambda units, state: self.listen(units, state), jnp.zeros_like(self.bias), series)
+
     def synchronise(self, history: Array) -> tuple[Array, Any]:
-        return history[-1], jax.lax.scan(
-            lambda units, state: self.listen(units, state), jnp.zeros_like(self.bias), history[:-1]
-        )[0]
+        return history[-1], self.listen_to(history[:-1])[0]
 
     def step(self, state: Array, memory: Any) -> tuple[Array, Any]:
         units, (features, guess) = self.listen(memory, state)
@@ -67,8 +69,8 @@ class Reservoir(Stepper):
 
 
 @eqx.filter_jit
-def _listen_to(reservoir: Reservoir, series: Array) -> tuple[Array, Array]:
-    return jax.lax.scan(lambda units, state: reservoir.listen(units, state), jnp.zeros_like(reservoir.bias), series)[1]
+def _features_and_guesses(reservoir: Reservoir, series: Array) -> tuple[Array, Array]:
+    return reservoir.listen_to(series)[1]
 
 
 class ReservoirFitter(Fitter[ReservoirSettings]):
@@ -112,7 +114,7 @@ class ReservoirFitter(Fitter[ReservoirSettings]):
             reservoir = dataclasses.replace(
                 unit, couplings=radius * unit.couplings, input_weights=input_scale * unit.input_weights
             )
-            features, guesses = map(np.asarray, _listen_to(reservoir, jnp.asarray(series[:-1])))
+            features, guesses = map(np.asarray, _features_and_guesses(reservoir, jnp.asarray(series[:-1])))
             regression = Regression(features[kept], (changes - guesses)[kept])
             models += [dataclasses.replace(reservoir, readout=regression.solve(ridge)) for ridge in settings.ridge]
         return models

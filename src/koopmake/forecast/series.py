@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from koopmake.arguments import require_finite, unmasked
 from koopmake.errors import KoopmakeError
 from koopmake.sampling import even_step
 
@@ -22,14 +23,16 @@ def time_step(series: xr.DataArray, name: str) -> Any:
     return even_step(series.time.values, name)
 
 
+def variable_names(series: Any) -> list[str] | None:
+    """The labels of a DataArray's variables, if it has any."""
+    dims = [dim for dim in series.dims if dim != "time"] if isinstance(series, xr.DataArray) else []
+    return [str(name) for name in series[dims[0]].values] if dims and dims[0] in series.coords else None
+
+
 def checked_samples(series: Any, name: str) -> np.ndarray:
     """A float64 array (..., time, variable). A one-dimensional series has one variable."""
-    array = np.asarray(time_first(series, name) if isinstance(series, xr.DataArray) else series)
+    array = unmasked(time_first(series, name) if isinstance(series, xr.DataArray) else series)
     if array.dtype.kind not in "fiu" or array.ndim == 0 or array.size == 0:
         raise KoopmakeError(f"{name} should be real numbers shaped (time, variable), not {array.dtype} {array.shape}.")
-    if np.ma.is_masked(series):
-        array = np.ma.filled(series.astype(float), np.nan)
-    if not np.isfinite(array).all():
-        where = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
-        raise KoopmakeError(f"{name} holds {array[where]} at index {where}. Fill the gap, or use a part without one.")
+    require_finite(array, name)
     return np.array(array[:, None] if array.ndim == 1 else array, float)

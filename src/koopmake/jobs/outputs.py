@@ -9,7 +9,7 @@ import xarray as xr
 from koopmake.errors import KoopmakeError
 from koopmake.files import write_files
 from koopmake.netcdf import Streamed, open_dataset, write_dataset, write_streamed
-from koopmake.provenance import device_name, library_versions
+from koopmake.provenance import as_attrs, made_with
 
 
 def require_current(digests: dict[Path, str]) -> None:
@@ -24,19 +24,13 @@ def require_current(digests: dict[Path, str]) -> None:
 
 
 def _record(spec: dict[str, Any]) -> dict[str, Any]:
-    own = {key: spec[key] for key in ("settings", "seed", "code")}
-    own |= {"versions": library_versions(), "device": device_name()}
+    own = {key: spec[key] for key in ("settings", "seed")} | made_with(spec["code"])
     lineage: dict[str, Any] = {}
     for path in spec["inputs"].values():
         with open_dataset(Path(path)) as dataset:
             lineage |= json.loads(dataset.attrs["lineage"])
     lineage[spec["output"]] = own
-    record = {key: spec[key] for key in ("name", "preset", "digest")} | own | {"lineage": lineage}
-    return {
-        key: json.dumps(value, sort_keys=True) if isinstance(value, dict) else value
-        for key, value in record.items()
-        if value is not None
-    }
+    return as_attrs({key: spec[key] for key in ("name", "preset", "digest")} | own | {"lineage": lineage})
 
 
 def write_result(result: xr.Dataset | Streamed | dict[str, bytes], path: Path, spec: dict[str, Any]) -> None:

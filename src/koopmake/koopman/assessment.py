@@ -31,10 +31,10 @@ def assess(
         examples = windows[0], first.predict(windows[0][0], steps, reencode_every)
     shown = np.linspace(0, horizon, np.clip(EXAMPLE_VALUES // windows[0].shape[1], 2, horizon + 1)).round().astype(int)
     # A forecast that overflowed is infinitely wrong, not missing.
-    mean_errors = np.nan_to_num(np.concatenate(errors, axis=1, dtype=float), nan=np.inf, posinf=np.inf).mean(axis=1)
+    by_horizon = np.nan_to_num(np.concatenate(errors, axis=1, dtype=float), nan=np.inf, posinf=np.inf).mean(axis=1)
     return xr.Dataset(
         {
-            "held_out_error": (("method", "horizon"), mean_errors, {"split": split, "forecasts": len(windows)}),
+            "held_out_error": (("method", "horizon"), by_horizon, {"split": split, "forecasts": len(windows)}),
             "example": (("example_source", "example_step", "feature"), np.array(examples)[:, shown]),
         },
         {
@@ -44,3 +44,9 @@ def assess(
             "example_step": shown,
         },
     )
+
+
+def mean_errors(models: Sequence[Rollout], windows: Sequence[np.ndarray]) -> np.ndarray:
+    """Each model's error over the whole horizon."""
+    assessment = assess({str(place): model for place, model in enumerate(models)}, windows, "")
+    return assessment.held_out_error.values[: len(models)].mean(axis=1)

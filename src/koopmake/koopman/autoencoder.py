@@ -31,6 +31,22 @@ def _square(k: Array) -> Array:
     return k @ k if k.ndim == 2 else k**2
 
 
+def advance(
+    k: Array | ModeRates, latent: Float[Array, "... rank"], steps: Int[Array, "... time"], most_steps: int
+) -> Float[Array, "... time rank"]:
+    """K^p z for each p in `steps`, by repeated squaring. No p may exceed `most_steps`."""
+    if isinstance(k, ModeRates):
+        return k.advance(latent, steps)
+    advanced = jnp.broadcast_to(latent[..., None, :], (*latent.shape[:-1], steps.shape[-1], latent.shape[-1]))
+    steps = jnp.broadcast_to(steps, advanced.shape[:-1])[..., None]
+    power = k
+    for bit in range(most_steps.bit_length()):
+        stepped = advanced @ power.T if power.ndim == 2 else advanced * jnp.broadcast_to(power, advanced.shape)
+        advanced = jnp.where((steps >> bit) & 1, stepped, advanced)
+        power = _square(power)
+    return advanced
+
+
 class Autoencoder(eqx.Module):
     """Every method works on the last axis, and batches over the others.
 
@@ -94,21 +110,6 @@ class Autoencoder(eqx.Module):
 
     def with_dynamics(self, dynamics: Array | ModeRates) -> Self:
         return dataclasses.replace(self, dynamics=dynamics)
-
-    def advance(
-        self, latent: Float[Array, "... rank"], steps: Int[Array, "... time"], most_steps: int
-    ) -> Float[Array, "... time rank"]:
-        """K^p z for each p in `steps`, by repeated squaring. No p may exceed `most_steps`."""
-        power = self.dynamics
-        if isinstance(power, ModeRates):
-            return power.advance(latent, steps)
-        advanced = jnp.broadcast_to(latent[..., None, :], (*latent.shape[:-1], steps.shape[-1], self.rank))
-        steps = jnp.broadcast_to(steps, advanced.shape[:-1])[..., None]
-        for bit in range(most_steps.bit_length()):
-            stepped = advanced @ power.T if power.ndim == 2 else advanced * jnp.broadcast_to(power, advanced.shape)
-            advanced = jnp.where((steps >> bit) & 1, stepped, advanced)
-            power = _square(power)
-        return advanced
 
     def regularised_weights(self) -> list[Array]:
         """Every weight matrix but K."""

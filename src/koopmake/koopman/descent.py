@@ -11,8 +11,9 @@ from jaxtyping import Array, Float
 
 from koopmake.koopman.autoencoder import Autoencoder
 from koopmake.koopman.batches import Batches, gather
-from koopmake.koopman.losses import TERMS, Counts, loss_terms, regulariser
-from koopmake.koopman.settings import Training
+from koopmake.koopman.compiling import precise_jit
+from koopmake.koopman.losses import Counts, loss_terms, regulariser
+from koopmake.koopman.settings import TERMS, Training
 from koopmake.koopman.soap import scale_by_soap
 from koopmake.koopman.windows import Windows
 
@@ -59,7 +60,7 @@ def sampled_terms(model: Autoencoder, data: Windows, batch: Batches, settings: T
     return jnp.stack([weights[term] * terms[term].mean() if term in terms else 0 for term in TERMS])
 
 
-@partial(jax.jit, static_argnames="settings", donate_argnames="candidates")
+@partial(precise_jit, static_argnames="settings", donate_argnames="candidates")
 def descend(
     candidates: Candidates, data: Windows, plan: Round, first: int, stop: int, *, settings: Training
 ) -> tuple[Candidates, Float[Array, "candidate term"]]:
@@ -68,7 +69,8 @@ def descend(
 
     def objective(model: Autoencoder, batch: Batches) -> tuple[Array, Array]:
         terms = sampled_terms(model, data, batch, settings)
-        return terms @ plan.active_terms + settings.regularisation * regulariser(model), terms
+        penalty = settings.regularisation and settings.regularisation * regulariser(model)
+        return terms @ plan.active_terms + penalty, terms
 
     def take_step(step: Array, carried: tuple[Candidates, Array]) -> tuple[Candidates, Array]:
         (model, state, rate), earlier_terms = carried

@@ -8,7 +8,9 @@ import numpy as np
 from jaxtyping import Array
 
 from koopmake.koopman.autoencoder import Autoencoder
-from koopmake.koopman.losses import TERMS, Centres, loss_terms
+from koopmake.koopman.compiling import precise_jit
+from koopmake.koopman.losses import Centres, loss_terms
+from koopmake.koopman.settings import TERMS
 from koopmake.koopman.windows import Windows
 
 
@@ -20,7 +22,7 @@ def _per_window(measure: Callable[[np.ndarray], dict[str, Array]], data: Windows
     return {name: np.concatenate([result[name] for result in results], dtype=float)[: len(data)] for name in results[0]}
 
 
-@partial(jax.jit, static_argnames="terms")
+@partial(precise_jit, static_argnames="terms")
 def _losses(
     model: Autoencoder, data: Windows, centres: Centres | None, windows: Array, *, terms: tuple[str, ...]
 ) -> dict[str, Array]:
@@ -28,7 +30,7 @@ def _losses(
     return loss_terms(model, data.states(windows, times), times, data.horizon, terms, centres=centres)
 
 
-@jax.jit
+@precise_jit
 def _mean_transformed(model: Autoencoder, data: Windows, windows: Array) -> dict[str, Array]:
     return {"mean": model.encode_outer(data.states(windows, data.every_time(len(windows)))).mean(axis=1)}
 

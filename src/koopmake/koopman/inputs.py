@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import xarray as xr
 
+from koopmake.arguments import require_finite, unmasked
 from koopmake.errors import KoopmakeError
 from koopmake.koopman.layout import Layout, is_complex, same_coordinate
 
@@ -35,15 +36,13 @@ class States(NamedTuple):
 
 
 def _checked(values: Any, name: Hashable, like: xr.DataArray) -> np.ndarray:
-    array = np.ma.filled(values * 1.0, np.nan) if np.ma.is_masked(values) else np.asarray(values)
+    array = unmasked(values)
     if array.dtype.kind not in "fiuc" or (like.dtype.kind != "c" and is_complex(array)):
         raise KoopmakeError(f"The input should hold real numbers, but its type is {array.dtype}.")
     if array.shape[array.ndim - like.ndim :] != like.shape:
         wanted = " and ".join(f"{dim}, of length {size}" for dim, size in like.sizes.items())
         raise KoopmakeError(f"The last axes of {name} should be {wanted}, but the input's shape is {array.shape}.")
-    if not np.isfinite(array).all():
-        where = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
-        raise KoopmakeError(f"The input holds {array[where]} at index {where}. Fill or drop that state.")
+    require_finite(array, "The input")
     return array
 
 

@@ -34,7 +34,7 @@ def _moments(data: Windows, symmetries: tuple[Symmetry, ...]) -> tuple[np.ndarra
     size = data.snapshots.shape[1]
     firsts = np.asarray(data.firsts)[: max(1, MOST_PAIRS // data.horizon)]
     rows = np.unique(firsts[:, None] + np.arange(data.horizon))
-    snapshots = np.asarray(data.snapshots[: rows[-1] + 2])
+    snapshots = np.asarray(data.snapshots)
     same, lagged = np.zeros((2, size, size))
     for block in np.array_split(rows, -(-len(rows) // 4096)):
         now, later = snapshots[block].astype(float), snapshots[block + 1].astype(float)

@@ -8,7 +8,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, Int
 
-from koopmake.koopman.autoencoder import Autoencoder
+from koopmake.koopman.autoencoder import Autoencoder, advance
 from koopmake.koopman.settings import TERMS
 
 FLOOR = 1e-5
@@ -64,7 +64,8 @@ def loss_terms(
     transformed, other_starts = _together(model.encode_outer, [states[:encoded], states[encoded:, 0]])
     latent = model.encode_inner(transformed)
     projected = model.decode_inner(latent)
-    advanced = model.advance(jnp.concatenate([latent[:, 0], model.encode_inner(other_starts)]), times, horizon)
+    starts = jnp.concatenate([latent[:, 0], model.encode_inner(other_starts)])
+    advanced = advance(model.dynamics, starts, times, horizon)
     to_decode = {
         "autoencoder": projected[: counts.reconstructed],
         "outer_autoencoder": transformed[: counts.outer],

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import xarray as xr
 
+from koopmake.arguments import checked_steps
 from koopmake.errors import KoopmakeError
 from koopmake.koopman import model_file
 from koopmake.koopman.autoencoder import Autoencoder
@@ -15,7 +16,6 @@ from koopmake.koopman.inputs import read_states
 from koopmake.koopman.layout import Layout
 from koopmake.koopman.rollout import Rollout
 from koopmake.koopman.spectrum import spectrum_of
-from koopmake.limits import checked_steps
 from koopmake.netcdf import write_dataset
 from koopmake.sampling import Clock
 

@@ -5,17 +5,12 @@ import xarray as xr
 
 from koopmake.koopman.autoencoder import Autoencoder
 from koopmake.koopman.settings import Network
+from koopmake.model_formats import KOOPMAN
 from koopmake.trees import restore_tree, tree_variables
-
-KIND = "koopman autoencoder"
-FORMAT_VERSION = 2
-"""Version 2 only added to version 1: the equivariant model, and a user's layout and frame."""
 
 
 def to_dataset(model: Autoencoder, network: Network, dt: float) -> xr.Dataset:
-    attrs = {
-        "kind": KIND,
-        "format_version": FORMAT_VERSION,
+    attrs = KOOPMAN._asdict() | {
         "network": network.model_dump_json(),
         "size": model.size,
         "rank": model.rank,

@@ -2,6 +2,9 @@
 
 from koopmake.koopman.settings import Network, Recipe, TermWeights, Training
 
+LINEAR = Network(architecture="linear")
+PREDICTION_ALONE = TermWeights(autoencoder=0, outer_autoencoder=0, inner_autoencoder=0, linearity=0)
+
 EQUIVARIANT = Recipe(
     network=Network(architecture="equivariant"),
     training=Training(
@@ -11,7 +14,7 @@ EQUIVARIANT = Recipe(
         dynamics_scale=1,
         gradient_clip=1,
         # The round trips are exact, and then an exact forecast is exactly linear too.
-        term_weights=TermWeights(autoencoder=0, outer_autoencoder=0, inner_autoencoder=0, linearity=0),
+        term_weights=PREDICTION_ALONE,
         # Where the map is almost flat, its inverse turns a slight miss into a huge error, which must not rule a step.
         error_power=0.5,
         validate_every=1000,
@@ -31,5 +34,21 @@ DENSE = Recipe(
         outer_share=0.5,
         validate_every=250,
         validation_trajectories=96,
+    ),
+)
+
+# In so short a run compilation is most of the time, and one loss on a shallow network under Adam has the least of it.
+QUICK = Recipe(
+    network=Network(architecture="dense", hidden_layers=1, width=64, activation="gelu"),
+    training=Training(
+        steps=400,
+        batch_size=64,
+        optimiser="adam",
+        learning_rate=5e-4,
+        gradient_clip=None,
+        regularisation=0,
+        term_weights=PREDICTION_ALONE,
+        validate_every=200,
+        validation_trajectories=48,
     ),
 )

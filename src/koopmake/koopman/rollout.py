@@ -7,13 +7,14 @@ import jax
 import numpy as np
 import scipy.linalg
 
-from koopmake.koopman.autoencoder import Autoencoder
+from koopmake.koopman.autoencoder import Autoencoder, advance
+from koopmake.koopman.compiling import precise_jit
 from koopmake.koopman.dynamics import matrix_of
 from koopmake.koopman.frame import Frame
 
-_encode = jax.jit(Autoencoder.encode)
-_decode = jax.jit(Autoencoder.decode)
-_advance = jax.jit(Autoencoder.advance, static_argnames="most_steps")
+_encode = precise_jit(Autoencoder.encode)
+_decode = precise_jit(Autoencoder.decode)
+_advance = precise_jit(advance, static_argnames="most_steps")
 
 
 def _in_blocks(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, weight: int = 1) -> np.ndarray:
@@ -52,7 +53,7 @@ class Rollout(NamedTuple):
         whole = np.floor(steps).astype(np.int32)
         most = (1 << int(whole.max()).bit_length()) - 1
         advanced = _in_blocks(
-            lambda rows: np.asarray(_advance(self.weights, rows, whole, most_steps=most)),
+            lambda rows: np.asarray(_advance(self.weights.dynamics, rows, whole, most_steps=most)),
             latent.astype(np.float32, copy=False),
             len(steps),
         )

@@ -4,7 +4,7 @@ import xarray as xr
 
 from koopmake.koopman.autoencoder import Autoencoder
 from koopmake.koopman.evaluation import evaluate
-from koopmake.koopman.losses import TERMS
+from koopmake.koopman.settings import TERMS
 from koopmake.koopman.windows import Windows
 
 

@@ -5,12 +5,13 @@ import numpy as np
 import xarray as xr
 
 from koopmake.koopman.autoencoder import Autoencoder
+from koopmake.koopman.compiling import precise_jit
 from koopmake.koopman.dynamics import matrix_of
 from koopmake.koopman.layout import Layout
 from koopmake.koopman.rollout import Rollout
 
 
-@jax.jit
+@precise_jit
 def _decoder_slope(weights: Autoencoder) -> jax.Array:
     """(x, rank), at the encoding of the origin. For a linear model it is the decoder itself."""
     return jax.jacfwd(weights.decode)(weights.encode(jax.numpy.zeros(weights.size)))

@@ -4,6 +4,7 @@ import logging
 import signal
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import xarray as xr
@@ -19,6 +20,10 @@ CHECKPOINT_SECONDS = 30.0
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 log = logging.getLogger(__name__)
+
+
+def _report_state(report: Report, state: TrainingState, steps: int) -> None:
+    report(state.steps_taken, steps, state.best_loss.min())
 
 
 class _Supervisor:
@@ -40,7 +45,7 @@ class _Supervisor:
                 f"Training of {self.name} was stopped at step {state.steps_taken}. "
                 "Run the same command again to continue from there."
             )
-        self.report(state.steps_taken, steps, state.best_loss.min())
+        _report_state(self.report, state, steps)
 
 
 def train_supervised(
@@ -49,7 +54,7 @@ def train_supervised(
     """Train from `models`, or from `checkpoint` if an earlier run of this same training left one."""
     state = trainer.begin(models)
     if checkpoint is None:
-        return trainer.run(state, lambda state, steps: report(state.steps_taken, steps, state.best_loss.min()))
+        return trainer.run(state, partial(_report_state, report))
     if checkpoint.exists():
         state = state.resumed(read_dataset(checkpoint))
         log.info("%s: resuming from step %d", trainer.name, state.steps_taken)

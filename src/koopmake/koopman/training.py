@@ -13,9 +13,8 @@ from koopmake.koopman.batches import draw_batches
 from koopmake.koopman.descent import Round, descend
 from koopmake.koopman.dynamics import capped
 from koopmake.koopman.evaluation import evaluate
-from koopmake.koopman.losses import TERMS
 from koopmake.koopman.protocol import Stage, learning_rates, plan_stages, rate_shares
-from koopmake.koopman.settings import Training
+from koopmake.koopman.settings import TERMS, Training
 from koopmake.koopman.training_state import TrainingState, pick, stacked
 from koopmake.koopman.windows import Windows
 from koopmake.seeds import random_stream

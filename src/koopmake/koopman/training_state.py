@@ -9,8 +9,7 @@ import xarray as xr
 
 from koopmake.koopman.autoencoder import Autoencoder
 from koopmake.koopman.descent import Candidates, make_optimiser
-from koopmake.koopman.losses import TERMS
-from koopmake.koopman.settings import Training
+from koopmake.koopman.settings import TERMS, Training
 from koopmake.trees import restore_tree, tree_variables
 
 Tree = TypeVar("Tree")

@@ -39,6 +39,11 @@ def summary(run: xr.Dataset, settings: dict[str, Any]) -> xr.Dataset:
     )
 
 
+def on_grid(summaries: list[xr.Dataset]) -> xr.Dataset:
+    """Summaries that each carry their own coordinates, as one sweep. Nothing was published for any."""
+    return xr.merge(summaries, join="outer", compat="no_conflicts").drop_vars("published")
+
+
 def parameter_errors(inference: xr.Dataset) -> xr.DataArray:
     """Each repeat's mean relative error of sigma, rho and beta, in percent."""
     return 100 * abs(inference.estimate / inference.true_parameters - 1).mean("parameter", skipna=False)

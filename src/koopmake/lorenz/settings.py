@@ -7,6 +7,9 @@ from pydantic import AfterValidator, Field, model_validator
 from koopmake.forecast.settings import HISTORY, METHOD_SETTINGS
 from koopmake.settings import Count, NonNegative, Positive, Settings
 
+RHO = 28.0
+Variant = Literal["slides", "tuned"]
+
 
 class Protocol(Settings):
     dt: Annotated[Positive, Field(ge=1e-3, le=0.1)]
@@ -64,7 +67,7 @@ class Lorenz(Settings):
     rhos: Annotated[tuple[Annotated[Positive, Field(le=200)], ...], Field(min_length=1)]
     rho_error: NonNegative
     lyapunov_time: Annotated[Positive, Field(ge=1, le=1e5)]
-    options: dict[Literal["slides", "tuned"], Options]
+    options: dict[Variant, Options]
     """By variant and method: the options given to `fit_forecaster`."""
     forward_pinn: ForwardPinn
     inverse: Inverse

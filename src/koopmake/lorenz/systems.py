@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array
 
 from koopmake.forecast.integration import increment
+from koopmake.lorenz.settings import RHO
 
 SUBSTEPS = 4
 """A model trained on a cruder orbit learns the solver's error, and scores far too well against it."""
@@ -49,7 +50,7 @@ class System(NamedTuple):
         return self.equation(state, self.parameters)
 
 
-def lorenz_system(rho: float = 28.0, sigma: float = 10.0, beta: float = 8 / 3) -> System:
+def lorenz_system(rho: float = RHO, sigma: float = 10.0, beta: float = 8 / 3) -> System:
     return System(lorenz, (sigma, rho, beta), (-8.0, 7.0, 27.0), ("x", "y", "z"))
 
 

@@ -9,8 +9,8 @@ import jax
 import numpy as np
 import xarray as xr
 
+from koopmake.data.limits import LARGEST_DATA, require_at_most
 from koopmake.errors import KoopmakeError
-from koopmake.limits import LARGEST_DATA, require_at_most
 from koopmake.netcdf import Streamed
 from koopmake.pde.own_settings import OwnSimulation
 

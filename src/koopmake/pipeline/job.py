@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
-from koopmake.pipeline.fingerprint import code_fingerprint, digest_of
+from koopmake.fingerprint import code_fingerprint, digest_of
 
 
 @dataclass(frozen=True, eq=False)

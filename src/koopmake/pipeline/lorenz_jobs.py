@@ -1,15 +1,13 @@
 """The jobs that run the Lorenz experiments. All are stored: a new threshold or drawing refits nothing."""
 
-from typing import Any, Literal
+from typing import Any
 
-from koopmake.lorenz.settings import Lorenz
+from koopmake.lorenz.settings import RHO, Lorenz, Variant
 from koopmake.pipeline.config import Seeds
 from koopmake.pipeline.job import Job
 
-Variant = Literal["slides", "tuned"]
 QUICK_METHODS = ("reservoir", "hybrid", "polynomial")
 OTHER_SYSTEMS = ("rossler", "lorenz96")
-RHO = 28.0
 
 
 class LorenzJobs:

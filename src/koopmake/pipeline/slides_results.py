@@ -1,13 +1,14 @@
 """The figures and tables of the Lorenz slides, and what each is made from."""
 
 from itertools import product
-from typing import Any
+from typing import Any, get_args
 
+from koopmake.lorenz.settings import RHO, Variant
 from koopmake.pipeline.job import Job
-from koopmake.pipeline.lorenz_jobs import OTHER_SYSTEMS, RHO, LorenzJobs, Variant
+from koopmake.pipeline.lorenz_jobs import OTHER_SYSTEMS, LorenzJobs
 from koopmake.pipeline.results import Figure
 
-VARIANTS: tuple[Variant, ...] = ("slides", "tuned")
+VARIANTS: tuple[Variant, ...] = get_args(Variant)
 SLIDES_METHODS = ("reservoir", "multistep", "multistep-resnet", "hybrid")
 CALM_RHO = 20.0
 INFERENCES = ("feed-forward", "shooting")
@@ -42,8 +43,12 @@ def _inverse(jobs: LorenzJobs) -> list[Job]:
     return [*clean, jobs.inverse("shooting", "tuned", 0.0), *noisy]
 
 
+def _judged(jobs: LorenzJobs, published: dict[str, Any]) -> dict[str, Any]:
+    return {"threshold": jobs.settings.threshold, "published": published["vpt"]}
+
+
 def slides_figures(jobs: LorenzJobs, published: dict[str, Any]) -> dict[str, Figure]:
-    judged = {"threshold": jobs.settings.threshold, "published": published["vpt"]}
+    judged = _judged(jobs, published)
 
     def traces(*inputs: Job) -> Figure:
         return Figure("lorenz_traces", "lorenz_traces", _numbered(*inputs), judged)
@@ -68,7 +73,7 @@ def slides_figures(jobs: LorenzJobs, published: dict[str, Any]) -> dict[str, Fig
 
 
 def slides_tables(jobs: LorenzJobs, published: dict[str, Any]) -> dict[str, Job]:
-    judged = {"threshold": jobs.settings.threshold, "published": published["vpt"]}
+    judged = _judged(jobs, published)
     exponents = {"exponents": jobs.exponents()}
     longest_whole_and_windowed = _forward(jobs, RHO)[-3:]
     lorenz = _numbered(*_all_clean(jobs), *_noisy(jobs), *map(jobs.chain, INFERENCES), *longest_whole_and_windowed)

@@ -4,10 +4,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from koopmake.figures.panels import colour_limit, show_field
-from koopmake.figures.style import (
-    BLUE,
-    FULL_WIDTH,
-)
+from koopmake.figures.style import BLUE, FULL_WIDTH
 
 
 def draw(numbers: xr.Dataset) -> Figure:

@@ -4,9 +4,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from koopmake.figures.diagram import DYNAMICS, OUTER, STATE, Diagram
-from koopmake.figures.style import (
-    FULL_WIDTH,
-)
+from koopmake.figures.style import FULL_WIDTH
 
 
 def draw(numbers: xr.Dataset) -> Figure:

@@ -3,10 +3,7 @@
 import xarray as xr
 from matplotlib.figure import Figure
 
-from koopmake.figures.style import (
-    BLACK,
-    FULL_WIDTH,
-)
+from koopmake.figures.style import BLACK, FULL_WIDTH
 
 
 def draw(numbers: xr.Dataset) -> Figure:

@@ -6,13 +6,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from koopmake.figures.style import (
-    COLOURS,
-    FULL_WIDTH,
-    GREY,
-    MARKERS,
-    PUBLISHED,
-)
+from koopmake.figures.style import COLOURS, FULL_WIDTH, GREY, MARKERS, PUBLISHED
 
 CONTENTS = {1: "noise", 2: "noise, sines", 3: "noise, sines, squares"}
 

@@ -4,11 +4,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from koopmake.figures.panels import colour_limit, show_field
-from koopmake.figures.style import (
-    COLOURS,
-    FULL_WIDTH,
-    GREY,
-)
+from koopmake.figures.style import COLOURS, FULL_WIDTH, GREY
 
 
 def draw(numbers: xr.Dataset) -> Figure:

@@ -3,11 +3,7 @@
 import xarray as xr
 from matplotlib.figure import Figure
 
-from koopmake.figures.style import (
-    BLACK,
-    FULL_WIDTH,
-    GREY,
-)
+from koopmake.figures.style import BLACK, FULL_WIDTH, GREY
 
 
 def draw(numbers: xr.Dataset) -> Figure:

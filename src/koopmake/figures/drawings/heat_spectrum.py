@@ -3,11 +3,7 @@
 import xarray as xr
 from matplotlib.figure import Figure
 
-from koopmake.figures.style import (
-    BLACK,
-    BLUE,
-    FULL_WIDTH,
-)
+from koopmake.figures.style import BLACK, BLUE, FULL_WIDTH
 
 SHOWN_WAVENUMBERS = (8, 3, 1)
 

@@ -6,11 +6,7 @@ from matplotlib.figure import Figure
 
 from koopmake.figures.diagram import Diagram
 from koopmake.figures.panels import show_identity_fit
-from koopmake.figures.style import (
-    BLUE,
-    FULL_WIDTH,
-    VERMILION,
-)
+from koopmake.figures.style import BLUE, FULL_WIDTH, VERMILION
 
 
 def _network(diagram: Diagram, y: float, title: str, weights: np.ndarray, colour: str) -> None:

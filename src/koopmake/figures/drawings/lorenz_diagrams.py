@@ -4,9 +4,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from koopmake.figures.diagram import ACCENT, DYNAMICS, INNER, OUTER, STATE, Box, Diagram
-from koopmake.figures.style import (
-    FULL_WIDTH,
-)
+from koopmake.figures.style import FULL_WIDTH
 
 
 def _residual_block(diagram: Diagram, y: float, width: int) -> None:

@@ -5,12 +5,7 @@ from itertools import cycle
 import xarray as xr
 from matplotlib.figure import Figure
 
-from koopmake.figures.style import (
-    BLACK,
-    COLOURS,
-    FULL_WIDTH,
-    GREY,
-)
+from koopmake.figures.style import BLACK, COLOURS, FULL_WIDTH, GREY
 
 
 def draw(numbers: xr.Dataset) -> Figure:

@@ -4,13 +4,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from koopmake.figures.style import (
-    BLACK,
-    FULL_WIDTH,
-    GREEN,
-    GREY,
-    PUBLISHED,
-)
+from koopmake.figures.style import BLACK, FULL_WIDTH, GREEN, GREY, PUBLISHED
 
 
 def draw(numbers: xr.Dataset) -> Figure:

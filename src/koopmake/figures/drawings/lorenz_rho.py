@@ -4,10 +4,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from koopmake.figures.panels import show_sweep
-from koopmake.figures.style import (
-    BLACK,
-    FULL_WIDTH,
-)
+from koopmake.figures.style import BLACK, FULL_WIDTH
 
 
 def draw(numbers: xr.Dataset) -> Figure:

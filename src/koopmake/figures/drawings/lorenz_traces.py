@@ -3,12 +3,7 @@
 import xarray as xr
 from matplotlib.figure import Figure
 
-from koopmake.figures.style import (
-    BLACK,
-    FULL_WIDTH,
-    ORANGE,
-    SKY,
-)
+from koopmake.figures.style import BLACK, FULL_WIDTH, ORANGE, SKY
 
 
 def _title(run: xr.Dataset) -> str:

@@ -4,12 +4,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
-from koopmake.figures.style import (
-    BLACK,
-    FULL_WIDTH,
-    METHOD_COLOURS,
-    PUBLISHED,
-)
+from koopmake.figures.style import BLACK, FULL_WIDTH, METHOD_COLOURS, PUBLISHED
 
 
 def draw(numbers: xr.Dataset) -> Figure:

@@ -5,9 +5,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from koopmake.figures.diagram import ACCENT, DYNAMICS, INNER, OUTER, Diagram
-from koopmake.figures.style import (
-    FULL_WIDTH,
-)
+from koopmake.figures.style import FULL_WIDTH
 
 Step = tuple[str, str]
 ENCODE: list[Step] = [(r"$\chi + \mathbf{I}$", OUTER), (r"$\psi_e$", INNER)]

@@ -5,9 +5,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from koopmake.figures.diagram import ACCENT, DYNAMICS, INNER, OUTER, STATE, Diagram
-from koopmake.figures.style import (
-    FULL_WIDTH,
-)
+from koopmake.figures.style import FULL_WIDTH
 
 
 def draw(numbers: xr.Dataset) -> Figure:

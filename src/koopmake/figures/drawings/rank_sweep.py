@@ -3,13 +3,7 @@
 import xarray as xr
 from matplotlib.figure import Figure
 
-from koopmake.figures.style import (
-    BLACK,
-    BLUE,
-    HALF_WIDTH,
-    PUBLISHED,
-    VERMILION,
-)
+from koopmake.figures.style import BLACK, BLUE, HALF_WIDTH, PUBLISHED, VERMILION
 
 
 def draw(numbers: xr.Dataset) -> Figure:

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 from koopmake.jobs.task import Task
-from koopmake.lorenz.runs import read_runs, summary
+from koopmake.lorenz.runs import on_grid, read_runs, summary
 
 NAMES = {
     "pinn-whole": "One network",
@@ -30,5 +30,5 @@ def run(task: Task) -> xr.Dataset:
         .assign(truth=run.first_truth.sel(variable="x").reset_coords(drop=True).expand_dims(rho=[run.rho.item()]))
         for run in runs
     ]
-    numbers = xr.merge(points, join="outer", compat="no_conflicts").drop_vars("published")
+    numbers = on_grid(points)
     return numbers.sel(run=list(dict.fromkeys(map(_name, runs)))).assign(threshold=task.settings["threshold"])

@@ -3,7 +3,7 @@
 import xarray as xr
 
 from koopmake.jobs.task import Task
-from koopmake.lorenz.runs import read_runs, summary
+from koopmake.lorenz.runs import on_grid, read_runs, summary
 
 
 def run(task: Task) -> xr.Dataset:
@@ -11,4 +11,4 @@ def run(task: Task) -> xr.Dataset:
         summary(run, task.settings).expand_dims(method=[run.method.item()], noise=[run.noise.item()])
         for run in read_runs(task)
     ]
-    return xr.merge(points, join="outer", compat="no_conflicts").drop_vars("published")
+    return on_grid(points)

@@ -3,7 +3,7 @@
 import xarray as xr
 
 from koopmake.jobs.task import Task
-from koopmake.lorenz.runs import exponent_for, read_runs, summary
+from koopmake.lorenz.runs import exponent_for, on_grid, read_runs, summary
 
 
 def run(task: Task) -> xr.Dataset:
@@ -14,5 +14,5 @@ def run(task: Task) -> xr.Dataset:
         .assign(exponent=("rho", [exponent_for(run, exponents)]))
         for run in runs
     ]
-    numbers = xr.merge(points, join="outer", compat="no_conflicts").drop_vars("published")
+    numbers = on_grid(points)
     return numbers.assign(vpt_lyapunov=numbers.vpt_mean * numbers.exponent)

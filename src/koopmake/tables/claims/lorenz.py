@@ -6,6 +6,7 @@ import xarray as xr
 
 from koopmake.jobs.task import Task
 from koopmake.lorenz.runs import exponent_for, label, read_runs
+from koopmake.lorenz.settings import RHO
 from koopmake.lorenz.vpt import is_cut_off, valid_time
 from koopmake.tables.claims.verdicts import Claim, number, statement
 
@@ -14,7 +15,7 @@ CLEAR_GAIN = 1.1
 
 
 def _claims_at(runs: list[xr.Dataset], published: dict[str, float], threshold: float) -> Iterator[Claim]:
-    times = {label(run): float(valid_time(run.nrmse, threshold).mean()) for run in runs if run.rho == 28}
+    times = {label(run): float(valid_time(run.nrmse, threshold).mean()) for run in runs if run.rho == RHO}
     for method, value in published.items():
         yield number("VPT table", f"VPT of {method}", value, times[f"{method}, slides"], ("worse", "better"))
     inferred = "inferred-by-feed-forward, tuned"
@@ -36,19 +37,22 @@ def _claims_at(runs: list[xr.Dataset], published: dict[str, float], threshold: f
                 f"rho = {run.rho.item():g} to t = {run.lead[-1].item():g}",
                 is_cut_off(run.nrmse, threshold).mean(),
             )
-            if run.rho != 28:
+            if run.rho != RHO:
                 yield statement("PINN", f"{solver} can solve {span}", measure, share, above=0.5)
             elif run.method == "pinn-whole":
                 yield statement("PINN", f"{solver} cannot solve {span}", measure, share, below=0.5)
-    yield statement("PINN", "No PINN can solve rho = 28", "the valid time by windows", times["pinn, tuned"], below=5)
+    yield statement(
+        "PINN", f"No PINN can solve rho = {RHO:g}", "the valid time by windows", times["pinn, tuned"], below=5
+    )
 
 
 def _across_thresholds(claims: tuple[Claim, ...]) -> Claim:
     verdicts = [f"{claim.verdict} at {threshold}" for claim, threshold in zip(claims, THRESHOLDS, strict=True)]
+    listed = "{}, {} and {}".format(*THRESHOLDS)
     is_alike = len({claim.verdict for claim in claims}) == 1
     return claims[-1]._replace(
         rule=f"{claims[-1].rule}; ours is at threshold {THRESHOLDS[-1]}",
-        verdict=f"{claims[-1].verdict} at 0.3, 0.4 and 0.5 alike" if is_alike else "; ".join(verdicts),
+        verdict=f"{claims[-1].verdict} at {listed} alike" if is_alike else "; ".join(verdicts),
     )
 
 

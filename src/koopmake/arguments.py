@@ -1,4 +1,4 @@
-"""How large data and forecasts may be."""
+"""Checks on the arrays and step counts that users hand to any kind of model."""
 
 from typing import Any
 
@@ -7,15 +7,17 @@ import numpy as np
 from koopmake.errors import KoopmakeError
 
 LARGEST_FORECAST = 8 * 2**30
-LARGEST_DATA = 10**9
-LARGEST_STATE = 2**20
-MOST_TRAJECTORIES = 10**6
-LARGEST_CSV = 200 * 10**6
 
 
-def require_at_most(count: int, limit: int, what: str, remedy: str = "Use a part of it, or a coarser grid.") -> None:
-    if count > limit:
-        raise KoopmakeError(f"There are {count:,} {what}, and the limit is {limit:,}. {remedy}")
+def unmasked(values: Any) -> np.ndarray:
+    """A plain array, with NaN for masked entries. np.asarray would show whatever lies under the mask."""
+    return np.ma.filled(values * 1.0, np.nan) if np.ma.is_masked(values) else np.asarray(values)
+
+
+def require_finite(array: np.ndarray, name: str) -> None:
+    if not np.isfinite(array).all():
+        where = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
+        raise KoopmakeError(f"{name} holds {array[where]} at index {where}. Fill the gap, or use a part without one.")
 
 
 def checked_steps(steps: Any, *, bytes_per_step: int = 0, name: str = "steps", least: int = 0) -> int:

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-SOURCE = Path(__file__).parents[2]
+SOURCE = Path(__file__).parents[1]
 
 
 def digest_of(value: Any) -> str:
