@@ -105,8 +105,8 @@ best:
     validation_trajectories: 48
   overrides:
     ks-dt0.125-best: {training: {steps: 9000}}
-    ks-dt0.5-best: {training: {learning_rate: 2.0e-3}}
-    ks-dt1-best: {training: {steps: 11000, learning_rate: 1.5e-3, latest_start: 0, term_weights: {linearity: 0.4}}}
+    ks-dt0.5-best: {training: {steps: 11000, learning_rate: 2.0e-3}}
+    ks-dt1-best: {training: {steps: 15000, learning_rate: 1.5e-3, latest_start: 0, term_weights: {linearity: 0.4}}}
 
 # Your own files and equations: see examples/own.yaml.
 own: {}

@@ -40,7 +40,7 @@ def test_everything_builds_and_is_reported(project):
     assert (cost.set_index("target").filter(regex="models/|fig18.pdf", axis=0) > 0).all(axis=None)
 
     project.snakemake("renew_reference")
-    assert "37 identical" in project.snakemake("check")
+    assert f"{len(plan().pages())} identical" in project.snakemake("check")
     project.snakemake("--report", "report.html")
     report = (project.root / "report.html").read_text()
     assert all(f"{name}.pdf" in report for name in names)

@@ -120,6 +120,7 @@ def test_dates_give_a_step_and_go_on(saved, times, clock):
 def test_a_csv_as_people_save_it_reads_like_a_clean_one(saved, text):
     data = read(saved(text, "a.csv"))
     np.testing.assert_array_equal(data.runs, [TABLE])
+    assert data.describe().lower().endswith("with 'angle', 'speed'")
     assert data.clock.dt == 0.5
 
 

@@ -31,7 +31,10 @@ class Trajectories:
         count = "1 trajectory" if len(self.runs) == 1 else f"{len(self.runs)} trajectories"
         samples = f"{lengths[0]}" + (f" to {lengths[-1]}" if len(lengths) > 1 else "")
         step = f"{self.clock.dt:g} {self.clock.unit}".strip()
-        return f"{count} of {samples} samples, dt = {step}; a state is {self.layout.describe()}"
+        # Named, so that the user sees which columns were taken for data.
+        labels = [index for index in self.layout.state.indexes.values() if index.dtype.kind == "O"]
+        entries = "".join(f", with {names.listed(index)}" for index in labels)
+        return f"{count} of {samples} samples, dt = {step}; a state is {self.layout.describe()}{entries}"
 
 
 def _from_array(array: Any, reading: Reading, *, is_one_run: bool) -> tuple[xr.Dataset, Reading]:
