@@ -46,8 +46,6 @@ def main(spec_json: str, log_path: str, place: str) -> int:
 
 
 if __name__ == "__main__":
-    # Most jobs take seconds, and the libraries' long-lived objects would cost a fifth of that in collections.
-    gc.set_threshold(1_000_000)
     status = main(*sys.argv[1:])
-    gc.freeze()
+    gc.freeze()  # or Python would collect once more on its way out
     sys.exit(status)

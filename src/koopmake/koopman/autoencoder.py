@@ -2,13 +2,13 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float
 
 from koopmake.koopman.equivariant import InvertibleMap, ModeRates
 from koopmake.koopman.networks import OuterNetwork
@@ -31,18 +31,20 @@ def _square(k: Array) -> Array:
     return k @ k if k.ndim == 2 else k**2
 
 
-def advance(
-    k: Array | ModeRates, latent: Float[Array, "... rank"], steps: Int[Array, "... time"], most_steps: int
-) -> Float[Array, "... time rank"]:
-    """K^p z for each p in `steps`, by repeated squaring. No p may exceed `most_steps`."""
+def advance(k: Any, latent: Any, steps: Any, most_steps: int) -> Any:
+    """K^p z for each p in `steps`, by repeated squaring, in NumPy or JAX. No p may exceed `most_steps`.
+
+    (..., rank) and (..., time) -> (..., time, rank)
+    """
     if isinstance(k, ModeRates):
         return k.advance(latent, steps)
-    advanced = jnp.broadcast_to(latent[..., None, :], (*latent.shape[:-1], steps.shape[-1], latent.shape[-1]))
-    steps = jnp.broadcast_to(steps, advanced.shape[:-1])[..., None]
+    backend = np if isinstance(k, np.ndarray) and isinstance(latent, np.ndarray) else jnp
+    advanced = backend.broadcast_to(latent[..., None, :], (*latent.shape[:-1], steps.shape[-1], latent.shape[-1]))
+    steps = backend.broadcast_to(steps, advanced.shape[:-1])[..., None]
     power = k
     for bit in range(most_steps.bit_length()):
-        stepped = advanced @ power.T if power.ndim == 2 else advanced * jnp.broadcast_to(power, advanced.shape)
-        advanced = jnp.where((steps >> bit) & 1, stepped, advanced)
+        stepped = advanced @ power.T if power.ndim == 2 else advanced * backend.broadcast_to(power, advanced.shape)
+        advanced = backend.where((steps >> bit) & 1, stepped, advanced)
         power = _square(power)
     return advanced
 

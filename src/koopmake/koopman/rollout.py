@@ -1,6 +1,7 @@
 """The one rollout: flat states in the user's units, through the latent space and back."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -10,11 +11,12 @@ import scipy.linalg
 from koopmake.koopman.autoencoder import Autoencoder, advance
 from koopmake.koopman.compiling import precise_jit
 from koopmake.koopman.dynamics import matrix_of
+from koopmake.koopman.equivariant import ModeRates
 from koopmake.koopman.frame import Frame
 
 _encode = precise_jit(Autoencoder.encode)
 _decode = precise_jit(Autoencoder.decode)
-_advance = precise_jit(advance, static_argnames="most_steps")
+_advance_modes = precise_jit(ModeRates.advance)
 
 
 def _in_blocks(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, weight: int = 1) -> np.ndarray:
@@ -48,15 +50,17 @@ class Rollout(NamedTuple):
         latent = latent.astype(np.float32, copy=False)
         return _in_blocks(lambda rows: frame.unscaled(frame.expanded(np.asarray(_decode(self.weights, rows)))), latent)
 
+    def _stepper(self, steps: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        k = self.weights.dynamics
+        if isinstance(k, ModeRates):
+            return lambda latent: np.asarray(_advance_modes(k, latent, steps))
+        # Products with a matrix are as quick on the host, where they need no compilation.
+        return np.errstate(all="ignore")(partial(advance, np.asarray(k), steps=steps, most_steps=int(steps.max())))
+
     def advance(self, latent: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """(..., rank) -> (..., time, rank). Steps need not be whole."""
         whole = np.floor(steps).astype(np.int32)
-        most = (1 << int(whole.max()).bit_length()) - 1
-        advanced = _in_blocks(
-            lambda rows: np.asarray(_advance(self.weights.dynamics, rows, whole, most_steps=most)),
-            latent.astype(np.float32, copy=False),
-            len(steps),
-        )
+        advanced = _in_blocks(self._stepper(whole), latent.astype(np.float32, copy=False), len(steps))
         fractions = np.round(steps - whole, 9)
         if fractions.any():
             # A singular matrix has no logarithm, and this shift is far below the weights' own rounding.
