@@ -12,9 +12,11 @@ heat:
     final_rate_share: 1
     gradient_clip: null
     regularisation: 1.0e-8
-    term_weights: {linearity: 1}
+    term_weights: {prediction: 1, linearity: 1}
     batch_size: 64
     sampled_times: null
+    latest_start: 0
+    encoded_share: 1
     reconstructed_share: 1
     outer_share: 1
     symmetries: []

@@ -4,15 +4,18 @@ identity: {trials: 6, steps: 20}
 heat: &tiny
   data: {train: 24, validation: 6, development: 5, test: 5}
   network: &narrow {width: 8, hidden_layers: 1}
-  # With the last four alike for every model, more of them share their compiled code.
+  # With all but the first three alike for every model, more of them share their compiled code.
   training: &brief
     steps: 4
     batch_size: 4
     validate_every: 2
     regularisation: 1.0e-5
+    held_share: 0
+    encoded_share: 0.5
     reconstructed_share: 0.5
+    outer_share: 0.5
     latest_start: 5
-    term_weights: {linearity: 1}
+    term_weights: {prediction: 1, linearity: 1}
 equivariant: *tiny
 # Adam compiles sooner, and the models above run SOAP.
 burgers: &plain

@@ -102,6 +102,16 @@ def test_ablations_differ_from_their_controls_in_one_thing(preset):
             assert differences(f"ks-dt{dt}-r{rank}-scratch", f"ks-dt{dt}-r{rank}") == {"previous"}
 
 
+@pytest.mark.parametrize(
+    "model", ["heat-linear", "burgers-data3-r2", "burgers-data3-r21", "ks-dt0.25-r21", "ks-dt1-r128"]
+)
+def test_the_paper_preset_trains_on_the_papers_whole_loss(model):
+    training = plan(preset="paper").job(f"models/{model}.nc").settings["training"]
+    shares = [training[f"{part}_share"] for part in ("encoded", "reconstructed", "outer", "final_rate")]
+    assert {*shares, *training["term_weights"].values()} == {1}
+    assert (training["latest_start"], training["sampled_times"], training["regularisation"]) == (0, None, 1e-8)
+
+
 def test_lorenz_starts_may_not_lie_in_the_training_data():
     with pytest.raises(KoopmakeError, match=r"lorenz.protocol: starts should all be at least train_until"):
         plan(lorenz={"protocol": {"starts": [50]}})

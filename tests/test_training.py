@@ -10,7 +10,7 @@ from koopmake.koopman.baseline import stabilised
 from koopmake.koopman.evaluation import evaluate
 from koopmake.koopman.frame import Frame
 from koopmake.koopman.linear_start import linear_start
-from koopmake.koopman.protocol import inherited_models, starting_models
+from koopmake.koopman.protocol import Stage, inherited_models, rate_shares, starting_models
 from koopmake.koopman.rollout import Rollout
 from koopmake.koopman.settings import Network, Training
 from koopmake.koopman.soap import scale_by_soap
@@ -39,6 +39,15 @@ def test_the_best_weights_are_kept_when_training_goes_astray():
     loss, history = train(QUICK.model_copy(update={"starts": ("linear",), "learning_rate": 0.3, "final_rate_share": 1}))
     assert history[-1] > history.min()
     assert loss == pytest.approx(history.min())
+
+
+@pytest.mark.parametrize("held", [0, 30, 90])
+def test_the_rate_is_held_and_then_falls_by_half_at_half_way(held):
+    settings = Training(warmup_steps=0, held_share=held / 100, final_rate_share=0.2)
+    shares = rate_shares(settings, Stage(100, 100), np.arange(101))
+    assert (shares[: held + 1] == 1).all()
+    assert (np.diff(shares[held:]) < 0).all()
+    assert shares[[(held + 100) // 2, 100]] == pytest.approx([0.6, 0.2])
 
 
 def test_validation_chooses_between_starts():

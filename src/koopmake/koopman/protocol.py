@@ -35,10 +35,12 @@ def plan_stages(settings: Training, windows: int) -> list[Stage]:
 
 
 def rate_shares(settings: Training, stage: Stage, steps: np.ndarray) -> np.ndarray:
-    """The share of its rate that a candidate uses at `steps`: a linear warm-up times a cosine decay."""
+    """The share of its rate that a candidate uses at `steps`: a linear warm-up, a hold, then a cosine decay."""
     warmed = np.minimum((steps + 1) / (settings.warmup_steps + 1), 1)
     final = 1 if stage.is_trial else settings.final_rate_share
-    return (warmed * (final + (1 - final) * (1 + np.cos(np.pi * steps / stage.steps)) / 2)).astype(np.float32)
+    held = settings.held_share * stage.steps
+    angle = np.pi * np.maximum(steps - held, 0) / (stage.steps - held)
+    return (warmed * (final + (1 - final) * (1 + np.cos(angle)) / 2)).astype(np.float32)
 
 
 def starting_models(

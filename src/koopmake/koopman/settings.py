@@ -57,6 +57,7 @@ class Training(Settings):
     learning_rate: Positive = 3e-3
     dynamics_scale: Positive = 0.05
     warmup_steps: Whole = 200
+    held_share: Annotated[NonNegative, Field(lt=1)] = 0.0
     final_rate_share: Share = 1e-3
     gradient_clip: Positive | None = 10.0
     regularisation: NonNegative = 1e-8
