@@ -40,6 +40,7 @@ def test_everything_builds_and_is_reported(project):
     assert (cost.set_index("target").filter(regex="models/|fig18.pdf", axis=0) > 0).all(axis=None)
 
     project.snakemake("renew_reference")
+    (project.smoke / "figures/left_over-report.pdf").write_bytes((project.smoke / "figures/fig1.pdf").read_bytes())
     assert f"{len(plan().pages())} identical" in project.snakemake("check")
     project.snakemake("--report", "report.html")
     report = (project.root / "report.html").read_text()

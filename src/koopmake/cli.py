@@ -190,8 +190,10 @@ def prune(*, preset: str = "default") -> None:
 
 @app.command
 def forget(model: str, /, *, preset: str = "default") -> None:
-    """Delete every copy of a model, so that the next build trains it afresh."""
+    """Delete every copy of a model, so that it can be trained afresh."""
     _report_deleted(store.forget(Path("results", preset), model))
+    # Snakemake makes a missing input again only for a job that has to run.
+    print("Results built from it stay. To train it again and rebuild them, add --forceall to the next build.")
 
 
 def main() -> None:

@@ -54,7 +54,7 @@ def prune(folder: Path) -> list[Path]:
 
 
 def forget(folder: Path, name: str) -> list[Path]:
-    """Delete, and list, every copy of one model, so that the next build trains it afresh."""
+    """Delete, and list, every copy of one model, so that its job trains it afresh."""
     stored = {path.name: path for path in folder.glob("store/*")}
     if name not in stored:
         raise KoopmakeError(f"{folder}/store holds no model {name!r}. It holds: {', '.join(sorted(stored)) or 'none'}.")

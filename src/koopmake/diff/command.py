@@ -1,6 +1,7 @@
 """The diff as users run it: a table in the terminal, and a page."""
 
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 
 from tabulate import tabulate
@@ -9,9 +10,11 @@ from koopmake.diff.comparison import compare_folders, preset_clashes
 from koopmake.diff.page import write_page
 
 
-def run_diff(old: Path, new: Path, *, only: str | None = None, page: Path | None = None) -> bool:
+def run_diff(
+    old: Path, new: Path, *, only: str | None = None, ignored: Collection[str] = (), page: Path | None = None
+) -> bool:
     """Print the verdicts, and say whether the folders agree."""
-    comparisons = compare_folders(old, new, only)
+    comparisons = [each for each in compare_folders(old, new, only) if each.name not in ignored]
     if clashes := preset_clashes(comparisons):
         name, (old_preset, new_preset) = next(iter(clashes.items()))
         others = f" and {len(clashes) - 1} more" if len(clashes) > 1 else ""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from koopmake.diff.command import run_diff
 from koopmake.diff.reference import reference_folder, renew
+from koopmake.diff.results import find_results
 from koopmake.errors import KoopmakeError
 from koopmake.exits import exit_on_user_error
 from koopmake.jobs.outputs import require_current
@@ -23,7 +24,10 @@ def main(action: str, preset: str, digests: str, only: str | None = None) -> boo
         raise KoopmakeError(
             f"The preset {preset!r} has no reference in {reference}. The target renew_reference makes one."
         )
-    return run_diff(reference, built, only=only, page=Path("results/check.html"))
+    # Such as the figures of an own entry that this configuration lacks. No renewal could make them pass.
+    leftovers = {name for name, path in find_results(built).items() if path not in current}
+    leftovers -= find_results(reference).keys()
+    return run_diff(reference, built, only=only, ignored=leftovers, page=Path("results/check.html"))
 
 
 if __name__ == "__main__":
