@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from koopmake.koopman.losses import relative_error
+from koopmake.data.scoring import relative_error
 
 PEERS = Path(__file__).absolute().parent / "peers"
 BUILT = Path("results/default")

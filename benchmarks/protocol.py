@@ -12,12 +12,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from koopmake.koopman.protocol import starting_models
 from koopmake.koopman.settings import Recipe
-from koopmake.koopman.training import Trainer
-from koopmake.koopman.training_state import TrainingState
+from koopmake.koopman.training.schedule import starting_models
+from koopmake.koopman.training.trainer import Trainer, TrainingState
 from koopmake.koopman.windows import Windows
-from koopmake.pipeline.plan import Plan
+from koopmake.studies.plan import Plan
 from measuring import PROBLEMS, trajectories
 
 BUDGET = 60.0

@@ -8,9 +8,9 @@ import numpy as np
 import xarray as xr
 
 import koopmake
-from koopmake.forecast.selection import normalised_error
-from koopmake.lorenz.systems import lorenz_system, orbit
-from koopmake.lorenz.vpt import valid_time
+from koopmake.forecast.fitting import normalised_error
+from koopmake.studies.lorenz.valid_time import valid_time
+from koopmake.systems.odes import lorenz_system, orbit
 from measuring import run_peer, warm_seconds
 
 DT, TRAINING, HISTORY, STEPS, THRESHOLD = 0.02, 5001, 200, 2500, 0.5

@@ -10,7 +10,7 @@ from importlib import import_module
 
 from tabulate import tabulate
 
-from koopmake.process import configure_process
+from koopmake.pipeline.process import configure_process
 
 JOBS = ("learning", "protocol", "simulation", "reservoir", "prediction", "throughput")
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from koopmake.pde.equations import EQUATIONS
-from koopmake.pde.settings import POINTS, TRAINING_FAMILIES, Simulation
-from koopmake.pde.simulation import simulate
+from koopmake.systems.equations import EQUATIONS, POINTS
+from koopmake.systems.settings import TRAINING_FAMILIES, Simulation
+from koopmake.systems.simulation import simulate
 from measuring import timed
 
 SETTINGS = Simulation(

@@ -7,10 +7,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from koopmake.koopman.batches import draw_batches
-from koopmake.koopman.descent import sampled_terms
-from koopmake.koopman.protocol import starting_models
-from koopmake.koopman.training import Trainer
+from koopmake.koopman.training.descent import draw_batches, sampled_terms
+from koopmake.koopman.training.schedule import starting_models
+from koopmake.koopman.training.trainer import Trainer
 from koopmake.koopman.windows import Windows
 from measuring import timed, trajectories, warm_seconds
 from protocol import recipe_of

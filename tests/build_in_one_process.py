@@ -7,19 +7,19 @@ import gc
 import json
 from pathlib import Path
 
-from koopmake.jobs.runner import run_job
-from koopmake.pipeline.plan import Plan
+from koopmake.pipeline.runner import run_job
+from koopmake.studies.plan import Plan
 
 
-def build(job):
-    if not Path("results/smoke", job.output).exists():
-        for source in job.inputs.values():
+def build(output):
+    if not Path(plan.folder, output).exists():
+        for source in plan.sources(output):
             build(source)
-        run_job(json.loads(job.spec("smoke")), is_training=False, is_submitted=False)
+        run_job(json.loads(plan.spec(output)), is_submitted=False)
 
 
 gc.set_threshold(200_000)
 plan = Plan(Path("config"), {"preset": "smoke"})
-for page in plan.pages():
-    is_left_to_snakemake = page.startswith(("tables/", "figures/fig18"))
-    build(plan.job(page).inputs["numbers"] if is_left_to_snakemake else plan.job(page))
+for result in plan.results:
+    is_left_to_snakemake = result.name == "fig18" or not result.drawing
+    build(result.numbers_path if is_left_to_snakemake else result.page_path)

@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from koopmake.pipeline.plan import Plan
+from koopmake.studies.plan import Plan
 
 ROOT = Path(__file__).parents[1]
 

@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from koopmake.figures.examples import typical_examples
-from koopmake.pde.cole_hopf import cole_hopf
-from koopmake.pde.equations import EQUATIONS
-from koopmake.tables.claims.heat import truncation_floor
-from koopmake.tables.claims.verdicts import number, statement
+from koopmake.studies.paper.examples import typical_examples
+from koopmake.studies.paper.heat import truncation_floor
+from koopmake.studies.verdicts import number, statement
+from koopmake.systems.equations import EQUATIONS, cole_hopf
 
 
 @pytest.mark.parametrize(

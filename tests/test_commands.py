@@ -15,7 +15,6 @@ import xarray as xr
 
 import koopmake
 from koopmake import cli
-from koopmake.koopman import supervision
 from project import ROOT
 from samples import same_weights
 

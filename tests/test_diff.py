@@ -10,10 +10,9 @@ from matplotlib.figure import Figure
 
 from koopmake import cli
 from koopmake.diff import tolerances
-from koopmake.diff.numbers import movements, severities
+from koopmake.diff.movements import movements, severities
 from koopmake.diff.reference import renew
-from koopmake.tables.formats import as_csv
-from koopmake.tables.rows import table_of
+from koopmake.storage.tables import as_csv, table_of
 
 NUMBERS = xr.Dataset(
     {"prediction_loss": (("rank", "dt"), [[0.005, 0.02], [0.004, 0.4]]), "forecast": ("x", [1.0, 2.0])},

@@ -6,13 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from koopmake.koopman.autoencoder import Autoencoder, advance
-from koopmake.koopman.dynamics import capped, matrix_of, spectral_radius
-from koopmake.koopman.evaluation import evaluate
-from koopmake.koopman.monotone import MonotoneMap
-from koopmake.koopman.protocol import starting_models
-from koopmake.koopman.recipes import EQUIVARIANT
-from koopmake.koopman.training import Trainer
+from koopmake.koopman.autoencoder import Autoencoder
+from koopmake.koopman.coordinates.invertible import MonotoneMap
+from koopmake.koopman.losses import evaluate
+from koopmake.koopman.settings import EQUIVARIANT
+from koopmake.koopman.training.schedule import starting_models
+from koopmake.koopman.training.trainer import Trainer
 from koopmake.koopman.windows import Windows
 from samples import SIZE, diffusing
 

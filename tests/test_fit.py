@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import koopmake
-from koopmake.fitting.splitting import split
-from koopmake.koopman.dynamics import capped, matrix_of, spectral_radius
+from koopmake.data.splitting import split
 from samples import random_model
 
 X, T = np.linspace(0, 2 * np.pi, 12, endpoint=False), 0.1 * np.arange(60)

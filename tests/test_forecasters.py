@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import koopmake
 from koopmake.forecast.filtered import estimate_noise
 from koopmake.forecast.regression import Regression
-from koopmake.lorenz.systems import lorenz_system, orbit
+from koopmake.systems.odes import lorenz_system, orbit
 
 ORBIT = orbit(lorenz_system(), 0.02, 2200)
 PAST, FUTURE = ORBIT[:2000], ORBIT[2000:2050]

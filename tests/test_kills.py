@@ -5,8 +5,7 @@ from signal import SIGKILL, SIGTERM
 
 import pytest
 
-from koopmake.koopman import model_file
-from koopmake.netcdf import read_dataset
+from koopmake.storage.netcdf import read_dataset
 from project import Project, wait_until
 from samples import same_weights
 

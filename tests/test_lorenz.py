@@ -7,12 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
-from koopmake.forecast.integration import increment, step_average, step_changes
-from koopmake.lorenz.forward_pinn import solve_by_windows
-from koopmake.lorenz.inverse_pinn import infer_by_pinn
-from koopmake.lorenz.shooting import infer_by_shooting
-from koopmake.lorenz.systems import OTHER_SYSTEMS, System, lorenz_system, lyapunov_exponent, orbit
-from koopmake.lorenz.vpt import is_cut_off, valid_time
+from koopmake.studies.lorenz.forward_pinn import solve_by_windows
+from koopmake.studies.lorenz.inference import infer_by_pinn, infer_by_shooting
+from koopmake.studies.lorenz.valid_time import is_cut_off, valid_time
+from koopmake.systems.integration import increment, step_average, step_changes
+from koopmake.systems.odes import OTHER_SYSTEMS, System, lorenz_system, lyapunov_exponent, orbit
 
 LORENZ = lorenz_system()
 

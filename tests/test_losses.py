@@ -6,12 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from koopmake.koopman.autoencoder import Autoencoder, identity_like
-from koopmake.koopman.batches import draw_batches, gather, stratified_times
-from koopmake.koopman.descent import sampled_terms
-from koopmake.koopman.evaluation import evaluate
-from koopmake.koopman.losses import regulariser
+from koopmake.koopman.autoencoder import Autoencoder
+from koopmake.koopman.coordinates.networks import identity_like
+from koopmake.koopman.losses import evaluate, regulariser
 from koopmake.koopman.settings import TERMS, Network, Training
+from koopmake.koopman.training.descent import draw_batches, gather, sampled_terms, stratified_times
 from koopmake.koopman.windows import Windows
 from samples import DENSE, SIZE, diffusing, random_model, windows
 

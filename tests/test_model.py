@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import koopmake
-from koopmake.koopman import model_file, rollout
-from koopmake.koopman.inputs import read_states
-from koopmake.koopman.layout import Layout
+from koopmake.data.layout import Layout
+from koopmake.data.states import read_states
+from koopmake.koopman import rollout
 from samples import DENSE, SIZE, diffusing, random_model, same_weights
 
 X = np.linspace(0, 1, SIZE, endpoint=False)

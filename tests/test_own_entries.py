@@ -8,8 +8,6 @@ import pytest
 import xarray as xr
 
 import koopmake
-from koopmake.pde.own_settings import OwnSimulation
-from koopmake.pde.own_simulation import simulate_own
 from project import ROOT, install, plan
 
 EXAMPLES = "--configfile", "examples/own.yaml"

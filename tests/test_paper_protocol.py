@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from koopmake.koopman import descent
-from koopmake.koopman.protocol import inherited_models, starting_models
 from koopmake.koopman.settings import Training
-from koopmake.koopman.training import Trainer
+from koopmake.koopman.training.schedule import inherited_models, starting_models
+from koopmake.koopman.training.trainer import Trainer
 from project import plan
 from samples import DENSE, random_model, same_weights, windows
 

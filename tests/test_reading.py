@@ -8,10 +8,10 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
+from koopmake.data.clock import Clock
+from koopmake.data.runs import trajectories_of
 from koopmake.data.settings import Reading
-from koopmake.data.trajectories import trajectories_of
 from koopmake.errors import KoopmakeError
-from koopmake.sampling import Clock
 
 X, T = np.linspace(0, 6, 24), 0.5 * np.arange(7)
 RUNS = np.random.default_rng(0).normal(size=(10, 1, 1)) * np.sin(X - T[:, None])

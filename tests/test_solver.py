@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from koopmake.pde.equations import ADVECTION, DIFFUSION, EQUATIONS
-from koopmake.pde.solver import make_solver
+from koopmake.systems.equations import ADVECTION, DIFFUSION, EQUATIONS
+from koopmake.systems.simulation import make_solver
 
 KS = EQUATIONS["ks"]
 solve_ks = make_solver(KS, dt=0.25, snapshots=5, solver_step=0.0625)

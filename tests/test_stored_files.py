@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import koopmake
-from koopmake.lorenz.systems import lorenz_system, orbit
+from koopmake.systems.odes import lorenz_system, orbit
 from project import ROOT
 
 STORED = ROOT / "tests/stored"

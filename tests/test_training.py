@@ -5,16 +5,13 @@ import optax
 import pytest
 
 from koopmake.errors import KoopmakeError
-from koopmake.koopman.autoencoder import advance
-from koopmake.koopman.baseline import stabilised
-from koopmake.koopman.evaluation import evaluate
 from koopmake.koopman.frame import Frame
-from koopmake.koopman.linear_start import linear_start
-from koopmake.koopman.protocol import Stage, inherited_models, rate_shares, starting_models
-from koopmake.koopman.rollout import Rollout
+from koopmake.koopman.losses import evaluate
+from koopmake.koopman.rollout import Rollout, stabilised
 from koopmake.koopman.settings import Network, Training
-from koopmake.koopman.soap import scale_by_soap
-from koopmake.koopman.training import Trainer
+from koopmake.koopman.training.schedule import Stage, inherited_models, rate_shares, starting_models
+from koopmake.koopman.training.soap import scale_by_soap
+from koopmake.koopman.training.trainer import Trainer
 from koopmake.koopman.windows import Windows
 from samples import DENSE, SIZE, diffusing, random_model, windows
 

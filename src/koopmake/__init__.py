@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from koopmake.errors import KoopmakeError
-    from koopmake.fitting.fit import fit
     from koopmake.forecast.fitting import fit_forecaster
     from koopmake.forecast.forecaster import Forecaster
+    from koopmake.koopman.fitting.fit import fit
     from koopmake.koopman.model import KoopmanModel
     from koopmake.loading import load
 
@@ -16,7 +16,7 @@ __all__ = ["Forecaster", "KoopmakeError", "KoopmanModel", "fit", "fit_forecaster
 # Imported on first use: the Snakefile and `--help` must not pay for JAX.
 _HOMES = {
     "Forecaster": "forecast.forecaster",
-    "fit": "fitting.fit",
+    "fit": "koopman.fitting.fit",
     "fit_forecaster": "forecast.fitting",
     "KoopmakeError": "errors",
     "KoopmanModel": "koopman.model",

@@ -1,20 +1,27 @@
 """The command line. Each command imports what it needs, so that `--help` is quick."""
 
 import logging
+import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
-from koopmake import store
-from koopmake.exits import exit_on_user_error
-from koopmake.process import configure_process
+from koopmake.data.settings import Reading
+from koopmake.errors import exit_on_user_error
+from koopmake.koopman.fitting.options import Fitting
+from koopmake.pipeline import store
+from koopmake.pipeline.process import configure_process
+from koopmake.settings import Kind, Settings, show_options
 
 app = App(
     name="koopmake", help="Koopman autoencoders and chaotic forecasters.", default_parameter=Parameter(negative=())
 )
 
+SINGULAR_FLAGS = {"symmetries": "--symmetry"}
+PACKAGE = Path(__file__).parent
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 Axis = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
@@ -24,29 +31,26 @@ def _joined(names: list[str] | None) -> str | tuple[()]:
     return ",".join(names) if names else ()
 
 
+def _with_options(settings: type[Settings]) -> Callable[[Kind], Kind]:
+    """Give a command that takes `**options` a flag for each field of `settings`."""
+
+    def flag(name: str, hint: Any) -> Any:
+        return Annotated[hint, Parameter(name=SINGULAR_FLAGS.get(name), allow_leading_hyphen=name.endswith("axis"))]
+
+    def decorate(command: Kind) -> Kind:
+        show_options(command, settings, flag)
+        return command
+
+    return decorate
+
+
 def _report_deleted(paths: list[Path]) -> None:
     print("\n".join(f"Deleted {path}" for path in paths) or "Nothing to delete.")
 
 
 @app.command
-def fit(
-    data: list[Path],
-    /,
-    *,
-    output: Output,
-    var: list[str] | None = None,
-    dt: float | None = None,
-    time_axis: Axis = None,
-    trajectory_axis: Axis = None,
-    rank: int | None = None,
-    stable: bool = False,
-    symmetry: list[Literal["shift", "reflect"]] | None = None,
-    architecture: Literal["dense", "equivariant"] = "dense",
-    quick: bool = False,
-    horizon: int = 50,
-    steps: int | None = None,
-    seed: int = 0,
-) -> None:
+@_with_options(Fitting)
+def fit(data: list[Path], /, *, output: Output, **options: Any) -> None:
     """Learn a Koopman model from your own data, and test it against DMD and persistence.
 
     Parameters
@@ -55,43 +59,10 @@ def fit(
         One or more .nc, .npy, .npz, .mat or .csv files.
     output
         The model file to write, such as model.nc.
-    var
-        The variables or columns to use. Repeat it for several.
-    dt
-        The time between samples, if the file has no times.
-    time_axis
-        The name or number of the time axis, or the name of a CSV's time column.
-    trajectory_axis
-        The axis or column that counts separate trajectories, or none.
-    rank
-        The size of the latent state. By default it is chosen from the data.
-    stable
-        Guarantee that no mode grows.
-    symmetry
-        A symmetry of a periodic 1-D field: shift, or reflect for u(x) to -u(-x).
-    architecture
-        equivariant looks for an exact transform of a periodic 1-D field.
-    quick
-        A first look, in seconds: a small network and few steps.
-    horizon
-        The most steps ahead that are trained and tested.
-    steps
-        Training steps. By default they follow the amount of data.
-    seed
-        For the split and the training.
     """
-    from koopmake.commands.fit import run
-    from koopmake.fitting.settings import Fitting
+    from koopmake.commands import fit_files
 
-    reading = {
-        "var": _joined(var),
-        "dt": dt,
-        "time_axis": time_axis,
-        "trajectory_axis": trajectory_axis,
-    }
-    model = {"rank": rank, "stable": stable, "symmetries": symmetry or (), "architecture": architecture}
-    training = {"quick": quick, "horizon": horizon, "steps": steps, "seed": seed}
-    run(data, output, Fitting.checked(reading | model | training))
+    fit_files(data, output, Fitting.checked(options | {"var": _joined(options.get("var"))}))
 
 
 @app.command
@@ -131,11 +102,12 @@ def predict(
     start_index
         The sample of a series to start from.
     """
-    from koopmake.commands.predict import run
-    from koopmake.data.settings import Reading
+    from koopmake.commands import predict_file
 
     reading = Reading.checked({"var": _joined(var), "time_axis": time_axis})
-    run(model, start, output, reading, index=start_index, steps=steps, times=times, reencode_every=reencode_every)
+    predict_file(
+        model, start, output, reading, index=start_index, steps=steps, times=times, reencode_every=reencode_every
+    )
 
 
 @app.command
@@ -149,17 +121,21 @@ def inspect(model: Path, /, *, output: Annotated[Path | None, Parameter(name=["-
     output
         The .pdf, .png or .svg file to draw. By default, MODEL-report.pdf in the current folder.
     """
-    from koopmake.commands.inspect import run
+    from koopmake.commands import inspect_file
 
-    run(model, output or Path(f"{model.stem}-report.pdf"))
+    inspect_file(model, output or Path(f"{model.stem}-report.pdf"))
 
 
 @app.command(help_flags=[], version_flags=[])
 def run(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> None:
     """Run the packaged workflow in the current folder, with Snakemake's arguments."""
-    from koopmake.commands.run import run
-
-    run(list(arguments))
+    # A wheel carries the workflow inside the package. An editable install leaves it in the checkout.
+    home = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]
+    located = [
+        str(home / word) if word.startswith("workflow/profiles/") and not Path(word).exists() else word
+        for word in arguments
+    ]
+    os.execv(sys.executable, [sys.executable, "-m", "snakemake", "--snakefile", f"{home}/workflow/Snakefile", *located])
 
 
 @app.command
@@ -177,7 +153,7 @@ def diff(old: Path, new: Path, /, *, only: str | None = None, html: Path | None 
     html
         Also write a page that shows old, new and their difference side by side.
     """
-    from koopmake.diff.command import run_diff
+    from koopmake.diff.page import run_diff
 
     sys.exit(0 if run_diff(old, new, only=only, page=html) else 1)
 

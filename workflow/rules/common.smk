@@ -2,31 +2,64 @@ import json
 import re
 import shlex
 
-from koopmake.gpus import usable_gpus
+from koopmake.pipeline.process import usable_gpus
 
 FOLDER = plan.folder
 CLUSTER = plan.config.cluster
 # These two are filled in when a job runs, so a rule's code is the same everywhere and moving rebuilds nothing.
 PYTHON = shlex.quote(sys.executable)
 PLACE = "submitted" if workflow.remote_exec else "local"
-RUN_JOB = "{PYTHON} -m koopmake.jobs {params.spec:q} {log:q} {PLACE}"
 
 LOCAL_GPUS = len(usable_gpus()) if workflow.local_exec and not workflow.remote_exec else 0
 if LOCAL_GPUS:
     workflow.register_resource("local_gpu", LOCAL_GPUS)
 
 
-def inputs_of(pattern):
-    return lambda wildcards: plan.job(pattern.format(**wildcards)).input_paths(plan.preset).values()
+def one_of(names):
+    return "(?:" + "|".join(map(re.escape, names)) + ")"
 
 
-def spec_of(pattern):
-    return lambda wildcards: plan.job(pattern.format(**wildcards)).spec(plan.preset)
+def within(folder, like=".*"):
+    """The paths that the plan can build there, so that a mistyped target has no rule."""
+    return folder + "/" + one_of(name for name in plan.names(folder) if re.fullmatch(like, name))
 
 
-def memory_of(pattern):
-    return lambda wildcards: plan.memory_mb(pattern.format(**wildcards))
+def published(results):
+    return [f"results/{result.page_path}" for result in results]
 
 
-def names_of(pattern):
-    return "|".join(map(re.escape, plan.names(pattern)))
+def spec_of(suffix):
+    return lambda wildcards: plan.spec(wildcards.path + suffix)
+
+
+def memory_mb(wildcards):
+    return plan.memory_mb(wildcards.path + ".nc")
+
+
+def job_rule(name, paths, log_ending=".log"):
+    """The one pattern of the rules that compute. A job's inputs, settings and code come from the plan."""
+
+    rule:
+        name:
+            name
+        input:
+            lambda wildcards: [f"{FOLDER}/{source}" for source in plan.sources(wildcards.path + ".nc")],
+        output:
+            FOLDER + "/{path}.nc",
+        log:
+            FOLDER + "/logs/{path}" + log_ending,
+        benchmark:
+            FOLDER + "/benchmarks/{path}.nc.tsv"
+        wildcard_constraints:
+            path=paths,
+        resources:
+            mem_mb=memory_mb,
+            runtime=CLUSTER.other_minutes,
+        params:
+            spec=spec_of(".nc"),
+        shell:
+            "{PYTHON} -m koopmake.pipeline.runner {params.spec:q} {log:q} {PLACE}"
+
+
+# The rules of the other files inherit from this one, which itself matches no path.
+job_rule("run_job", paths="(?!)")

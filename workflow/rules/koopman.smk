@@ -1,81 +1,34 @@
-rule simulate_data:
-    input:
-        inputs_of("data/{name}.nc"),
-    output:
-        FOLDER + "/data/{name}.nc",
-    log:
-        FOLDER + "/logs/data/{name}.log",
-    benchmark:
-        FOLDER + "/benchmarks/data/{name}.nc.tsv"
+use rule run_job as simulate_data with:
     wildcard_constraints:
-        name=names_of("data/{name}.nc"),
-    resources:
-        mem_mb=memory_of("data/{name}.nc"),
-        runtime=CLUSTER.other_minutes,
-    params:
-        spec=spec_of("data/{name}.nc"),
-    shell:
-        RUN_JOB
+        path=within("data"),
 
 
-rule train_model:
-    input:
-        inputs_of("models/{name}.nc"),
-    output:
-        FOLDER + "/models/{name}.nc",
-    log:
-        FOLDER + "/logs/models/{name}.log",
-    benchmark:
-        FOLDER + "/benchmarks/models/{name}.nc.tsv"
+# Each link of a homotopy chain has the one before it among its inputs.
+use rule run_job as train_model with:
     wildcard_constraints:
-        name=names_of("models/{name}.nc"),
+        path=within("models"),
     priority: 1
     resources:
-        mem_mb=memory_of("models/{name}.nc"),
+        mem_mb=memory_mb,
         runtime=CLUSTER.training_minutes,
         local_gpu=1 if LOCAL_GPUS else 0,
-    params:
-        spec=spec_of("models/{name}.nc"),
-    shell:
-        RUN_JOB
 
 
-rule score_model:
-    input:
-        inputs_of("scores/{split}/{name}.nc"),
-    output:
-        FOLDER + "/scores/{split}/{name}.nc",
-    log:
-        FOLDER + "/logs/scores/{split}/{name}.log",
-    benchmark:
-        FOLDER + "/benchmarks/scores/{split}/{name}.nc.tsv"
+use rule run_job as score_model with:
     wildcard_constraints:
-        split="validation|development|test",
-        name=names_of("models/{name}.nc"),
-    resources:
-        mem_mb=memory_of("scores/{split}/{name}.nc"),
-        runtime=CLUSTER.other_minutes,
-    params:
-        spec=spec_of("scores/{split}/{name}.nc"),
-    shell:
-        RUN_JOB
+        path="scores/(?:validation|development|test)/" + one_of(plan.names("scores/test")),
 
 
-rule score_dmd:
-    input:
-        inputs_of("scores/dmd/{name}.nc"),
-    output:
-        FOLDER + "/scores/dmd/{name}.nc",
-    log:
-        FOLDER + "/logs/scores/dmd/{name}.log",
-    benchmark:
-        FOLDER + "/benchmarks/scores/dmd/{name}.nc.tsv"
+use rule run_job as score_dmd with:
     wildcard_constraints:
-        name=names_of("scores/dmd/{name}.nc"),
-    resources:
-        mem_mb=memory_of("scores/dmd/{name}.nc"),
-        runtime=CLUSTER.other_minutes,
-    params:
-        spec=spec_of("scores/dmd/{name}.nc"),
-    shell:
-        RUN_JOB
+        path=within("scores/dmd"),
+
+
+use rule run_job as gather_homotopy_chain with:
+    wildcard_constraints:
+        path="scores/homotopy_chain",
+
+
+use rule run_job as gather_rank_sweep with:
+    wildcard_constraints:
+        path="scores/rank_sweep",

@@ -1,18 +1,18 @@
-rule run_lorenz_experiment:
-    input:
-        inputs_of("lorenz/{name}.nc"),
-    output:
-        FOLDER + "/lorenz/{name}.nc",
-    log:
-        FOLDER + "/logs/lorenz/{name}.log",
-    benchmark:
-        FOLDER + "/benchmarks/lorenz/{name}.nc.tsv"
+use rule run_job as forecast_lorenz with:
     wildcard_constraints:
-        name=names_of("lorenz/{name}.nc"),
-    resources:
-        mem_mb=memory_of("lorenz/{name}.nc"),
-        runtime=CLUSTER.other_minutes,
-    params:
-        spec=spec_of("lorenz/{name}.nc"),
-    shell:
-        RUN_JOB
+        path=within("lorenz", like="(?!pinn-|inverse-|lyapunov).*"),
+
+
+use rule run_job as solve_lorenz_by_pinn with:
+    wildcard_constraints:
+        path=within("lorenz", like="pinn-.*"),
+
+
+use rule run_job as infer_lorenz_parameters with:
+    wildcard_constraints:
+        path=within("lorenz", like="inverse-.*"),
+
+
+use rule run_job as measure_lyapunov_exponents with:
+    wildcard_constraints:
+        path="lorenz/lyapunov",

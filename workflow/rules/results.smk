@@ -1,77 +1,53 @@
-CAPTIONS = read_yaml(Path(workflow.basedir) / "report/captions.yaml")
+FIGURES = {result.name: result for result in plan.results if result.drawing}
+TABLES = {result.name: result for result in plan.results if not result.drawing}
+TOPIC = {result.name: topic for topic, results in plan.topics.items() for result in results}
 
 
-def caption_of(name):
-    """A user's figures share a caption for each kind."""
-    return CAPTIONS.get(name) or CAPTIONS["own-" + name.split("-")[-1]] | {"title": name}
+def figure_of(wildcards):
+    return FIGURES[Path(wildcards.path).name]
 
 
-rule compute_numbers:
+# `use rule` cannot take a computed name.
+for result in plan.results:
+    verb = "compute" if result.drawing else "tabulate"
+    job_rule(f"{verb}_{result.name}", re.escape(result.numbers_path.removesuffix(".nc")), ".nc.log")
+
+
+use rule run_job as draw_figure with:
     input:
-        inputs_of("{kind}/{name}.nc"),
-    output:
-        FOLDER + "/{kind}/{name}.nc",
-    log:
-        FOLDER + "/logs/{kind}/{name}.nc.log",
-    benchmark:
-        FOLDER + "/benchmarks/{kind}/{name}.nc.tsv"
-    wildcard_constraints:
-        kind="figures|tables",
-        name=names_of("figures/{name}.nc") + "|" + names_of("tables/{name}.nc"),
-    resources:
-        mem_mb=memory_of("{kind}/{name}.nc"),
-        runtime=CLUSTER.other_minutes,
-    params:
-        spec=spec_of("{kind}/{name}.nc"),
-    shell:
-        RUN_JOB
-
-
-rule draw_figure:
-    input:
-        inputs_of("figures/{name}.pdf"),
+        FOLDER + "/{path}.nc",
     output:
         report(
-            FOLDER + "/figures/{name}.pdf",
+            FOLDER + "/{path}.pdf",
             caption="../report/figure.rst",
-            category=lambda wildcards: caption_of(wildcards.name)["group"],
-            labels=lambda wildcards: {"figure": caption_of(wildcards.name)["title"]},
+            category=lambda wildcards: TOPIC[figure_of(wildcards).name],
+            labels=lambda wildcards: {"figure": figure_of(wildcards).title or figure_of(wildcards).name},
         ),
     log:
-        FOLDER + "/logs/figures/{name}.pdf.log",
+        FOLDER + "/logs/{path}.pdf.log",
     benchmark:
-        FOLDER + "/benchmarks/figures/{name}.pdf.tsv"
+        FOLDER + "/benchmarks/{path}.pdf.tsv"
     wildcard_constraints:
-        name=names_of("figures/{name}.pdf"),
-    resources:
-        mem_mb=memory_of("figures/{name}.pdf"),
-        runtime=CLUSTER.other_minutes,
+        path="figures/" + one_of(FIGURES),
     params:
-        spec=spec_of("figures/{name}.pdf"),
-        caption=lambda wildcards: caption_of(wildcards.name)["text"],
-        settings=lambda wildcards: plan.job(f"figures/{wildcards.name}.nc").settings_summary(),
-    shell:
-        RUN_JOB
+        spec=spec_of(".pdf"),
+        caption=lambda wildcards: figure_of(wildcards).caption,
+        settings=lambda wildcards: plan.settings_summary(figure_of(wildcards).numbers_path),
 
 
-rule write_table:
+use rule run_job as write_table with:
     input:
-        inputs_of("tables/{name}.csv"),
+        FOLDER + "/{path}.nc",
     output:
-        multiext(FOLDER + "/tables/{name}", ".csv", ".md"),
+        multiext(FOLDER + "/{path}", ".csv", ".md"),
     log:
-        FOLDER + "/logs/tables/{name}.csv.log",
+        FOLDER + "/logs/{path}.csv.log",
     benchmark:
-        FOLDER + "/benchmarks/tables/{name}.csv.tsv"
+        FOLDER + "/benchmarks/{path}.csv.tsv"
     wildcard_constraints:
-        name=names_of("tables/{name}.csv"),
-    resources:
-        mem_mb=memory_of("tables/{name}.csv"),
-        runtime=CLUSTER.other_minutes,
+        path="tables/" + one_of(TABLES),
     params:
-        spec=spec_of("tables/{name}.csv"),
-    shell:
-        RUN_JOB
+        spec=spec_of(".csv"),
 
 
 rule publish_figure:
@@ -80,31 +56,37 @@ rule publish_figure:
     output:
         multiext("results/figures/{name}", ".pdf", ".nc"),
     wildcard_constraints:
-        name=names_of("figures/{name}.pdf"),
+        name=one_of(FIGURES),
     localrule: True
     params:
-        spec=spec_of("figures/{name}.pdf"),
+        spec=lambda wildcards: plan.spec(FIGURES[wildcards.name].page_path),
     shell:
-        "{PYTHON} -m koopmake.jobs.publish results/figures {input:q}"
+        "{PYTHON} -m koopmake.pipeline.publishing copy {output[0]:q} {input:q}"
 
 
-rule publish_table:
+use rule publish_figure as publish_table with:
     input:
         multiext(FOLDER + "/tables/{name}", ".csv", ".md", ".nc"),
     output:
         multiext("results/tables/{name}", ".csv", ".md", ".nc"),
     wildcard_constraints:
-        name=names_of("tables/{name}.csv"),
-    localrule: True
+        name=one_of(TABLES),
     params:
-        spec=spec_of("tables/{name}.csv"),
-    shell:
-        "{PYTHON} -m koopmake.jobs.publish results/tables {input:q}"
+        spec=lambda wildcards: plan.spec(TABLES[wildcards.name].page_path),
+
+
+for name in TOPIC:
+
+    rule:
+        name:
+            name
+        input:
+            published(plan.named(name)),
 
 
 rule tabulate_cost:
     input:
-        [f"{FOLDER}/{page}" for page in plan.pages()],
+        [f"{FOLDER}/{result.page_path}" for result in plan.results],
     output:
         multiext(FOLDER + "/tables/cost", ".csv", ".md"),
         multiext("results/tables/cost", ".csv", ".md"),
@@ -112,4 +94,4 @@ rule tabulate_cost:
     params:
         jobs=lambda wildcards: json.dumps(plan.all_digests()),
     shell:
-        "{PYTHON} -m koopmake.jobs.cost {FOLDER:q} {params.jobs:q}"
+        "{PYTHON} -m koopmake.pipeline.publishing cost {FOLDER:q} {params.jobs:q}"

@@ -1,1 +1,1 @@
-"""Users' files and arrays, turned into checked trajectories."""
+"""The one way in and out for users' data, and the one way to score forecasts of it."""

@@ -10,7 +10,7 @@ TRAJECTORY = {
     *("trajectory", "trajectories", "traj", "run", "member", "ensemble", "realisation", "realization", "replicate"),
     *("sample", "batch", "case", "experiment", "trial", "simulation", "sim", "ic", "seed", "id"),
 }
-STATE = {"x", "y", "z", "r", "lat", "lon", "latitude", "longitude", "depth", "level", "space", "channel", "variable"}
+SPACE = {"x", "y", "z", "r", "lat", "lon", "latitude", "longitude", "depth", "level", "space", "channel", "variable"}
 
 
 def _words(name: object) -> list[str]:
@@ -39,7 +39,7 @@ def counts_trajectories(dim: object) -> bool:
 
 
 def is_state(name: object) -> bool:
-    return "".join(_words(name)) in STATE
+    return "".join(_words(name)) in SPACE
 
 
 def find(wanted: str, offered: Iterable[object], complaint: str) -> str:

@@ -13,11 +13,11 @@ import xarray as xr
 
 from koopmake.data import names
 from koopmake.data.axes import axis_number
-from koopmake.data.csv_table import read_csv
 from koopmake.data.limits import LARGEST_CSV, LARGEST_DATA, require_at_most
 from koopmake.data.settings import Reading
+from koopmake.data.tables import read_csv
 from koopmake.errors import KoopmakeError
-from koopmake.netcdf import open_dataset
+from koopmake.storage.netcdf import open_dataset
 
 NETCDF = (".nc", ".nc4", ".cdf", ".netcdf", ".h5", ".hdf5")
 TEXT = (".csv", ".tsv", ".txt", ".dat")

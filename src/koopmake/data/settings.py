@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from koopmake.settings import Positive, Settings
 
@@ -20,8 +20,13 @@ Axis = Annotated[str, BeforeValidator(_as_text)]
 
 
 class Reading(Settings):
-    var: Annotated[tuple[str, ...], BeforeValidator(_as_names)] = ()
-    dt: Positive | None = None
-    time_axis: Axis | None = None
-    trajectory_axis: Axis | None = None
-    """`none` says that there is one trajectory."""
+    var: Annotated[
+        tuple[str, ...], BeforeValidator(_as_names), Field(description="The variables or columns to use.")
+    ] = ()
+    dt: Annotated[Positive | None, Field(description="The time between samples, if the data has no times.")] = None
+    time_axis: Annotated[
+        Axis | None, Field(description="The name or number of the time axis, or the name of a table's time column.")
+    ] = None
+    trajectory_axis: Annotated[
+        Axis | None, Field(description="The axis or column that counts separate trajectories, or none.")
+    ] = None

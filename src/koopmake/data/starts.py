@@ -6,10 +6,10 @@ from pathlib import Path
 import xarray as xr
 
 from koopmake.data import axes, names
+from koopmake.data.layout import Layout
 from koopmake.data.readers import TEXT, is_unnamed, read_file
 from koopmake.data.settings import Reading
 from koopmake.errors import KoopmakeError
-from koopmake.koopman.layout import Layout
 
 log = logging.getLogger(__name__)
 

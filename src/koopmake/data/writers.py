@@ -6,10 +6,10 @@ import numpy as np
 import scipy.io
 import xarray as xr
 
+from koopmake.data.layout import Layout
 from koopmake.errors import KoopmakeError
-from koopmake.files import replacing
-from koopmake.koopman.layout import Layout
-from koopmake.netcdf import write_dataset
+from koopmake.storage.files import replacing
+from koopmake.storage.netcdf import write_dataset
 
 SUFFIXES = (".nc", ".npy", ".npz", ".mat", ".csv")
 

@@ -1,4 +1,4 @@
-"""A verdict for each figure and table of two folders."""
+"""Finding the figures and tables of two folders, and a verdict for each."""
 
 import re
 from dataclasses import dataclass, field
@@ -6,11 +6,69 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pypdfium2
+import xarray as xr
 from PIL import Image, ImageChops
 
-from koopmake.diff.numbers import Movement, movements
-from koopmake.diff.results import Result, find_results, read_result
+from koopmake.diff.movements import Movement, movements
 from koopmake.errors import KoopmakeError
+from koopmake.storage.netcdf import read_dataset
+from koopmake.storage.tables import as_csv
+
+PIXELS_PER_POINT = 1.25
+
+
+@dataclass(frozen=True)
+class Built:
+    numbers: xr.Dataset
+    page: Image.Image | None
+    """A table has none."""
+
+
+def find_results(folder: Path) -> dict[str, Path]:
+    """From names such as figures/fig18 to their numbers' paths, which may be missing.
+
+    `folder` holds figures/ and tables/, or is itself a folder of one of the two.
+    """
+    if not folder.is_dir():
+        raise KoopmakeError(f"There is no folder {folder}. Give one such as results/reference or results/figures.")
+    places = {kind: folder / kind for kind in ("figures", "tables") if (folder / kind).is_dir()}
+    places = places or {"tables" if any(folder.glob("*.csv")) else "figures": folder}
+    return {
+        f"{kind}/{path.stem}": path.with_suffix(".nc")
+        for kind, place in places.items()
+        for path in place.glob("[!.]*")
+        # A PNG alone is someone's export, not a result.
+        if path.suffix in (".nc", ".pdf", ".csv") and path.stem != "cost"  # timings always differ
+    }
+
+
+def _read_page(numbers_path: Path) -> Image.Image:
+    pdf, preview = numbers_path.with_suffix(".pdf"), numbers_path.with_suffix(".png")
+    if not pdf.exists() and not preview.exists():
+        raise FileNotFoundError(f"{pdf} is missing")
+    try:
+        if not pdf.exists():
+            return Image.open(preview).convert("RGB")
+        with pypdfium2.PdfDocument(pdf) as document:
+            return document[0].render(scale=PIXELS_PER_POINT).to_pil().convert("RGB")
+    except (pypdfium2.PdfiumError, OSError):
+        raise KoopmakeError(f"{pdf if pdf.exists() else preview} is corrupt") from None
+
+
+def read_result(name: str, path: Path) -> Built:
+    """Raises FileNotFoundError if a part is missing, and KoopmakeError if one is corrupt."""
+    if not path.exists():
+        raise FileNotFoundError(f"{path} is missing")
+    numbers = read_dataset(path)
+    if name.startswith("figures/"):
+        return Built(numbers, _read_page(path))
+    if not (table := path.with_suffix(".csv")).exists():
+        raise FileNotFoundError(f"{table} is missing")
+    if table.read_bytes().splitlines() != as_csv(numbers).encode().splitlines():
+        raise KoopmakeError(f"{table} was edited or is corrupt: it differs from {path.name}")
+    return Built(numbers, None)
+
 
 VISIBLE_LEVELS = 48
 """Of 255. Smaller differences between pixels come from anti-aliasing."""
@@ -20,8 +78,8 @@ VISIBLE_LEVELS = 48
 class Comparison:
     name: str
     verdict: str
-    old: Result | None = None
-    new: Result | None = None
+    old: Built | None = None
+    new: Built | None = None
     moved: list[Movement] = field(default_factory=list)
     fault: str = ""
 

@@ -1,10 +1,18 @@
-"""A preset's reference: its results' numbers, with small previews in place of the PDFs."""
+"""A preset's reference: its results' numbers, with small previews in place of the PDFs.
 
+python -m koopmake.diff.reference check|renew_reference PRESET DIGESTS [NAME]
+"""
+
+import json
+import sys
 from pathlib import Path
 
-from koopmake.diff.results import read_result
-from koopmake.files import copy_whole, replacing
+from koopmake.diff.comparison import find_results, read_result
+from koopmake.diff.page import run_diff
+from koopmake.errors import KoopmakeError, exit_on_user_error
 from koopmake.pipeline.layers import DEFAULT_PRESET
+from koopmake.pipeline.outputs import require_current
+from koopmake.storage.files import copy_whole, replacing
 
 
 def reference_folder(preset: str) -> Path:
@@ -28,3 +36,26 @@ def renew(numbers: list[Path], reference: Path, *, keep_others: bool) -> None:
         for file in (reference / kind).glob("*.*"):
             if file.with_suffix("") not in written:
                 file.unlink()
+
+
+def main(action: str, preset: str, digests: str, only: str | None = None) -> bool:
+    built, reference = Path("results", preset), reference_folder(preset)
+    current = {built / output: digest for output, digest in json.loads(digests).items()}
+    require_current(current)
+    if action == "renew_reference":
+        renew(list(current), reference, keep_others=only is not None)
+        print(f"Renewed {len(current)} in {reference}.")
+        return True
+    if not reference.is_dir():
+        raise KoopmakeError(
+            f"The preset {preset!r} has no reference in {reference}. The target renew_reference makes one."
+        )
+    # Such as the figures of an own entry that this configuration lacks. No renewal could make them pass.
+    leftovers = {name for name, path in find_results(built).items() if path not in current}
+    leftovers -= find_results(reference).keys()
+    return run_diff(reference, built, only=only, ignored=leftovers, page=Path("results/check.html"))
+
+
+if __name__ == "__main__":
+    with exit_on_user_error():
+        sys.exit(0 if main(*sys.argv[1:]) else 1)

@@ -15,11 +15,11 @@ import numpy as np
 from jaxtyping import Array
 
 from koopmake.errors import KoopmakeError
-from koopmake.forecast.base import Fitter, Stepper
-from koopmake.forecast.integration import increment, step_average, step_changes
-from koopmake.forecast.monomials import Polynomial, monomial_count, monomial_factors, monomials
+from koopmake.forecast.polynomial import Polynomial, monomial_count, monomial_factors, monomials
 from koopmake.forecast.regression import Regression
 from koopmake.forecast.settings import FilteredSettings
+from koopmake.forecast.stepper import Fitter, Stepper
+from koopmake.systems.integration import increment, step_average, step_changes
 
 MOST_COEFFICIENTS = 700
 ROUGH_MODEL_ERROR = 0.01
@@ -107,6 +107,8 @@ def _pruned(model: Filtered, significance: float) -> Filtered:
 
 
 class FilteredFitter(Fitter[FilteredSettings]):
+    model = Filtered
+
     @classmethod
     def complete(cls, settings: FilteredSettings, samples: int, variables: int) -> FilteredSettings:
         if (count := variables * monomial_count(variables, settings.degree)) > MOST_COEFFICIENTS:

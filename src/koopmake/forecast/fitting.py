@@ -1,25 +1,54 @@
-"""From a series to a forecaster."""
+"""From a series to a forecaster: each setting is fitted on the head of the series, and its tail chooses."""
 
 import json
+from pkgutil import resolve_name
 from typing import Any
 
 import jax
 import numpy as np
 import xarray as xr
 
+from koopmake.data.clock import same_step
 from koopmake.errors import KoopmakeError
-from koopmake.fingerprint import code_fingerprint
-from koopmake.forecast import forecaster_file
-from koopmake.forecast.forecaster import Forecaster
-from koopmake.forecast.integration import VectorField
-from koopmake.forecast.methods import METHODS
-from koopmake.forecast.selection import head_length, tail_score
-from koopmake.forecast.series import checked_samples, time_first, time_step, variable_names
-from koopmake.forecast.settings import METHOD_SETTINGS
-from koopmake.provenance import as_attrs, made_with
-from koopmake.sampling import same_step
+from koopmake.forecast.forecaster import Forecaster, checked_samples, time_first, time_step, variable_names
+from koopmake.forecast.settings import HISTORY, METHODS
+from koopmake.forecast.stepper import Stepper, roll_out
 from koopmake.seeds import random_stream
 from koopmake.settings import Positive, Settings, Whole
+from koopmake.storage.fingerprint import code_fingerprint
+from koopmake.storage.formats import FORECASTER
+from koopmake.storage.provenance import as_attrs, made_with
+from koopmake.storage.weights import tree_variables
+from koopmake.systems.integration import VectorField
+
+TAIL_SHARE = 0.2
+STARTS = 12
+LONGEST_HORIZON = 250
+
+
+def head_length(samples: int) -> int:
+    return samples - min(round(TAIL_SHARE * samples), 5000)
+
+
+def normalised_error(forecast: np.ndarray, truth: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    """NRMSE over the last axis. A forecast that has overflowed has infinite error."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        error = np.sqrt(np.mean(((forecast - truth) / deviation) ** 2, axis=-1))
+    return np.where(np.isnan(error), np.inf, error)
+
+
+def tail_score(model: Stepper, series: np.ndarray) -> float:
+    """The mean log error of forecasts in the tail; lower is better.
+
+    Errors grow exponentially, so this ranks models as their valid times would, even those that outlast the tail.
+    """
+    head = head_length(len(series))
+    horizon = min(LONGEST_HORIZON, (len(series) - head) // 2)
+    starts = np.linspace(head, len(series) - horizon, STARTS).astype(int)[:, None]
+    forecast = np.asarray(roll_out(model, series[starts + np.arange(-min(HISTORY, head), 0)], horizon))
+    error = normalised_error(forecast, series[starts + np.arange(horizon)], model.scaling.deviation)
+    return float(np.log(np.clip(error, 1e-16, 10)).mean())
+
 
 LEAST_SAMPLES = 50
 
@@ -63,13 +92,13 @@ def fit_forecaster(
             f"{np.shape(series)}. If time is its last axis, transpose it."
         )
     arguments = _Arguments.checked({"dt": _settled_dt(series, dt), "seed": seed})
-    chosen = METHODS[method]
-    settings = chosen.fitter.complete(METHOD_SETTINGS[method].checked(options, method), *samples.shape)
+    kind = resolve_name(METHODS[method].fitter)
+    settings = kind.complete(METHODS[method].settings.checked(options, method), *samples.shape)
     combinations = list(settings.combinations())
     head = samples[: head_length(len(samples))] if len(combinations) > 1 else samples
 
     with jax.enable_x64():
-        fitter = chosen.fitter(head, arguments.dt, settings, random_stream(arguments.seed, method), vector_field)
+        fitter = kind(head, arguments.dt, settings, random_stream(arguments.seed, method), vector_field)
         if len(combinations) > 1:
             settings = combinations[np.argmin([tail_score(model, samples) for model in fitter.fit(head, settings)])]
         (model,) = fitter.fit(samples, settings)
@@ -79,5 +108,5 @@ def fit_forecaster(
         "settings": settings.model_dump_json(),
         "variables": json.dumps(variable_names(series)),
     }
-    attrs |= as_attrs(made_with(code_fingerprint(__name__)))
-    return Forecaster(forecaster_file.to_dataset(model, attrs))
+    attrs |= as_attrs(made_with(code_fingerprint((fit_forecaster,), frozenset([method]))))
+    return Forecaster(xr.Dataset(tree_variables(model, "weights"), attrs=FORECASTER._asdict() | attrs))

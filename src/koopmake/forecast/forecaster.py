@@ -3,20 +3,49 @@
 import json
 import warnings
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import jax
 import numpy as np
 import xarray as xr
 
-from koopmake.arguments import checked_steps
+from koopmake.data.clock import even_step, same_step
+from koopmake.data.limits import checked_steps, require_finite, unmasked
 from koopmake.errors import KoopmakeError
-from koopmake.forecast import forecaster_file
-from koopmake.forecast.base import roll_out
-from koopmake.forecast.series import checked_samples, time_first, time_step, variable_names
-from koopmake.forecast.settings import HISTORY
-from koopmake.netcdf import write_dataset
-from koopmake.sampling import same_step
+from koopmake.forecast.settings import HISTORY, METHODS
+from koopmake.forecast.stepper import Stepper, roll_out
+from koopmake.storage.formats import FORECASTER, upgraded
+from koopmake.storage.netcdf import write_dataset
+from koopmake.storage.weights import restore_tree, template_of
+
+
+def time_first(series: xr.DataArray, name: str) -> xr.DataArray:
+    if "time" not in series.dims or series.ndim > 2:
+        raise KoopmakeError(f"{name} should have the dimension 'time' and at most one more, but has {series.dims}.")
+    return series.transpose("time", ...)
+
+
+def time_step(series: xr.DataArray, name: str) -> Any:
+    """The spacing of the time coordinate, in its own type, or None if there is none to take."""
+    if "time" not in series.coords or series.sizes["time"] < 2:
+        return None
+    return even_step(series.time.values, name)
+
+
+def variable_names(series: Any) -> list[str] | None:
+    """The labels of a DataArray's variables, if it has any."""
+    dims = [dim for dim in series.dims if dim != "time"] if isinstance(series, xr.DataArray) else []
+    return [str(name) for name in series[dims[0]].values] if dims and dims[0] in series.coords else None
+
+
+def checked_samples(series: Any, name: str) -> np.ndarray:
+    """A float64 array (..., time, variable). A one-dimensional series has one variable."""
+    array = unmasked(time_first(series, name) if isinstance(series, xr.DataArray) else series)
+    if array.dtype.kind not in "fiu" or array.ndim == 0 or array.size == 0:
+        raise KoopmakeError(f"{name} should be real numbers shaped (time, variable), not {array.dtype} {array.shape}.")
+    require_finite(array, name)
+    return np.array(array[:, None] if array.ndim == 1 else array, float)
 
 
 class Forecaster:
@@ -28,8 +57,9 @@ class Forecaster:
     """
 
     def __init__(self, dataset: xr.Dataset) -> None:
-        self.dataset = dataset
-        self.model = forecaster_file.from_dataset(dataset)
+        self.dataset = dataset = upgraded(dataset, FORECASTER)
+        kind = resolve_name(METHODS[dataset.attrs["method"]].fitter).model
+        self.model: Stepper = restore_tree(template_of(kind, dataset, "weights"), dataset, "weights")
         self.method: str = dataset.attrs["method"]
         self.dt = float(dataset.attrs["dt"])
         self.settings: dict[str, Any] = json.loads(dataset.attrs["settings"])

@@ -11,10 +11,10 @@ import optax
 from jaxtyping import Array
 from scipy.interpolate import make_interp_spline
 
-from koopmake.forecast.base import Fitter, Scaling, Stepper
-from koopmake.forecast.integration import VectorField, increment, step_average
 from koopmake.forecast.regression import Regression, require_room
 from koopmake.forecast.settings import MultistepSettings
+from koopmake.forecast.stepper import Fitter, Scaling, Stepper
+from koopmake.systems.integration import VectorField, increment, step_average
 
 BATCH = 128
 GAUSS_NODES = 5
@@ -32,8 +32,9 @@ class FieldNetwork(eqx.Module):
     is_residual: bool
 
     def features(self, standardised: Array) -> Array:
-        entry = jnp.tanh(standardised @ self.first + self.biases[0])
-        hidden = jnp.tanh(jnp.tanh(entry @ self.inner[0] + self.biases[1]) @ self.inner[1] + self.biases[2])
+        biases = jnp.expand_dims(self.biases, tuple(range(1, standardised.ndim)))
+        entry = jnp.tanh(standardised @ self.first + biases[0])
+        hidden = jnp.tanh(jnp.tanh(entry @ self.inner[0] + biases[1]) @ self.inner[1] + biases[2])
         return jnp.concatenate([hidden + entry if self.is_residual else hidden, jnp.ones_like(entry[..., :1])], -1)
 
     def __call__(self, standardised: Array) -> Array:
@@ -96,6 +97,7 @@ def _collocation(network: FieldNetwork, scaling: Scaling, series: np.ndarray, ri
 
 
 class MultistepFitter(Fitter[MultistepSettings]):
+    model = Multistep
     is_residual = False
 
     def __init__(

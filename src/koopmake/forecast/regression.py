@@ -4,12 +4,14 @@ import numpy as np
 import scipy.linalg
 
 from koopmake.errors import KoopmakeError
+from koopmake.settings import inert
 
 MOST_FEATURES = 10_000
 MOST_ENTRIES = 250_000_000
 """Samples times features: 2 GB, of which the factorisation holds about three copies."""
 
 
+@inert
 def require_room(samples: int, features: int, remedy: str) -> None:
     if features > MOST_FEATURES or samples * features > MOST_ENTRIES:
         raise KoopmakeError(

@@ -11,11 +11,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from koopmake.forecast.base import Fitter, Stepper
-from koopmake.forecast.integration import VectorField, increment
-from koopmake.forecast.monomials import Polynomial
+from koopmake.forecast.polynomial import Polynomial
 from koopmake.forecast.regression import Regression, require_room
 from koopmake.forecast.settings import ReservoirSettings
+from koopmake.forecast.stepper import Fitter, Stepper
+from koopmake.systems.integration import VectorField, increment
 
 NEIGHBOURS = 6
 WASHOUT = 100
@@ -74,6 +74,8 @@ def _features_and_guesses(reservoir: Reservoir, series: Array) -> tuple[Array, A
 
 
 class ReservoirFitter(Fitter[ReservoirSettings]):
+    model = Reservoir
+
     def __init__(
         self,
         series: np.ndarray,

@@ -1,12 +1,12 @@
-"""Each method's options. Where one holds several values, the held-out tail of the series chooses."""
+"""Each method's options, and the table of methods. Where an option holds several values, validation chooses."""
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 
 from pydantic import BeforeValidator, Field
 
-from koopmake.settings import Count, NonNegative, Positive, Settings
+from koopmake.settings import Count, Kinds, NonNegative, Positive, Settings
 
 Value = TypeVar("Value")
 Choices = Annotated[
@@ -67,11 +67,17 @@ class FilteredSettings(MethodSettings):
     """Coefficients within this many standard errors of zero are set to zero."""
 
 
-METHOD_SETTINGS: dict[str, type[MethodSettings]] = {
-    "reservoir": ReservoirSettings,
-    "hybrid": ReservoirSettings,
-    "multistep": MultistepSettings,
-    "multistep-resnet": MultistepSettings,
-    "polynomial": PolynomialSettings,
-    "filtered": FilteredSettings,
+class Method(NamedTuple):
+    settings: type[MethodSettings]
+    fitter: str
+    """Its subclass of `Fitter`, named in text so that settings need no JAX."""
+
+
+METHODS: Kinds[Method] = {
+    "reservoir": Method(ReservoirSettings, "koopmake.forecast.reservoir:ReservoirFitter"),
+    "hybrid": Method(ReservoirSettings, "koopmake.forecast.reservoir:ReservoirFitter"),
+    "multistep": Method(MultistepSettings, "koopmake.forecast.multistep:MultistepFitter"),
+    "multistep-resnet": Method(MultistepSettings, "koopmake.forecast.multistep:ResNetFitter"),
+    "polynomial": Method(PolynomialSettings, "koopmake.forecast.polynomial:PolynomialFitter"),
+    "filtered": Method(FilteredSettings, "koopmake.forecast.filtered:FilteredFitter"),
 }

@@ -1,1 +1,1 @@
-"""Koopman autoencoders: networks, losses, training and model files."""
+"""Koopman models: coordinates in which the dynamics are linear, how they are trained, and how they are used."""

@@ -1,41 +1,188 @@
-"""K as a matrix on the host, in double precision, whichever way the model stores it."""
+"""The linear step K, in each form in which a model can hold it."""
 
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, Self, cast
+
+import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 import scipy.linalg
+from jaxtyping import Array, Complex, Float
 
-from koopmake.koopman.autoencoder import Autoencoder
-from koopmake.koopman.equivariant import ModeRates
+from koopmake.koopman.dmd import RIDGE, nearest_circulant
 
-
-def matrix_of(model: Autoencoder) -> np.ndarray:
-    if isinstance(model.dynamics, ModeRates):
-        factors = np.exp(np.asarray(model.dynamics.logarithms(model.size), complex))
-        return scipy.linalg.circulant(np.fft.irfft(factors, model.size))
-    k = np.asarray(model.dynamics, float)
-    return k if k.ndim == 2 else np.diag(k)
+SLOW_RATE = 1e-3
+"""Per step. A change of weight moves slower rates by a fixed amount, and faster ones by a fixed share."""
 
 
-def spectral_radius(k: np.ndarray) -> float:
-    return float(np.abs(np.linalg.eigvals(k)).max())
+class Dynamics(eqx.Module):
+    """A kind of K. Its fields are weights. No caller needs it as a dense matrix."""
+
+    @classmethod
+    @abstractmethod
+    def nearest(cls, matrix: np.ndarray) -> Self:
+        """The K of this kind that is closest to `matrix`."""
+
+    @abstractmethod
+    def advance(self, latent: Float[Array, "... rank"], steps: Any, most_steps: int) -> Array:
+        """K^p z for each whole p in `steps`, up to `most_steps`: (..., rank) and (..., time) -> (..., time, rank)."""
+
+    @abstractmethod
+    def eigenpairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """In double precision. The eigenvectors are the columns."""
+
+    @abstractmethod
+    def capped(self, cap: float) -> Self:
+        """With every eigenvalue larger than `cap` shrunk to it, and the others as they were."""
+
+    @abstractmethod
+    def squared(self) -> Self:
+        """For twice the time step."""
+
+    def advance_on_host(self, latent: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """As `advance`, for NumPy arrays. A product with a matrix is as quick there, and needs no compilation."""
+        with np.errstate(all="ignore"):
+            return np.asarray(jax.device_get(self).advance(cast(Array, latent), steps, int(steps.max())))
+
+    def advance_part(self, latent: np.ndarray, fraction: float) -> np.ndarray:
+        """A fraction of one step. A negative eigenvalue's power is complex, and its real part swings as a cosine."""
+        values, vectors = self.eigenpairs()
+        return (latent @ (vectors * values.astype(complex) ** fraction @ np.linalg.inv(vectors)).T).real
+
+    def spectral_radius(self) -> float:
+        return float(np.abs(self.eigenpairs()[0]).max())
 
 
-def capped(model: Autoencoder, cap: float) -> Autoencoder:
-    """With every eigenvalue larger than `cap` shrunk to it, and the others as they were."""
-    if isinstance(model.dynamics, ModeRates):
-        return model.with_dynamics(model.dynamics.capped(cap))
-    k = np.array(model.dynamics)
-    if k.ndim == 1:
-        return model.with_dynamics(jax.device_put(np.clip(k, -cap, cap)))
-    if np.isfinite(k).all() and spectral_radius(k.astype(float)) > cap:
+def _by_squaring(k: Any, apply: Callable[[Any, Any], Any], latent: Any, steps: Any, most_steps: int) -> Any:
+    """Powers in NumPy or JAX. `apply(k, z)` takes one step."""
+    backend = np if isinstance(k, np.ndarray) and isinstance(latent, np.ndarray) else jnp
+    advanced = backend.broadcast_to(latent[..., None, :], (*latent.shape[:-1], steps.shape[-1], latent.shape[-1]))
+    steps = backend.broadcast_to(steps, advanced.shape[:-1])[..., None]
+    for bit in range(most_steps.bit_length()):
+        advanced = backend.where((steps >> bit) & 1, apply(k, advanced), advanced)
+        k = apply(k.T, k)
+    return advanced
+
+
+def as_weights(values: np.ndarray) -> Array:
+    return jax.device_put(values.astype(np.float32))
+
+
+def _largest_eigenvalue(matrix: np.ndarray) -> float:
+    return float(np.abs(np.linalg.eigvals(matrix.astype(float))).max())
+
+
+class DenseDynamics(Dynamics):
+    matrix: Float[Array, "rank rank"]
+
+    @classmethod
+    def nearest(cls, matrix: np.ndarray) -> Self:
+        return cls(as_weights(matrix))
+
+    def advance(self, latent: Float[Array, "... rank"], steps: Any, most_steps: int) -> Array:
+        return _by_squaring(self.matrix, lambda k, z: z @ k.T, latent, steps, most_steps)
+
+    def advance_part(self, latent: np.ndarray, fraction: float) -> np.ndarray:
+        """Without eigenvectors, of which a matrix may have too few."""
+        # A singular matrix has no logarithm, and this shift is far below the weights' own rounding.
+        k = np.asarray(self.matrix, float) + 1e-12 * np.eye(len(self.matrix))
+        return latent @ scipy.linalg.fractional_matrix_power(k, fraction).real.T
+
+    def eigenpairs(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.linalg.eig(np.asarray(self.matrix, float))
+
+    def capped(self, cap: float) -> Self:
+        k = np.array(self.matrix)
+        if not np.isfinite(k).all() or _largest_eigenvalue(k) <= cap:
+            return self
         # In the real Schur form each eigenvalue, or conjugate pair, is a diagonal block of its own.
-        # Eigenvectors would do too, but K may have too few.
         form, basis = scipy.linalg.schur(k.astype(float))
         for block in np.split(np.arange(len(k)), 1 + np.flatnonzero(np.diag(form, -1) == 0)):
-            if (size := spectral_radius(form[np.ix_(block, block)])) > cap:
+            if (size := _largest_eigenvalue(form[np.ix_(block, block)])) > cap:
                 form[np.ix_(block, block)] *= cap / size
         k = (basis @ form @ basis.T).astype(np.float32)
         # Rounding moves the eigenvalues again.
-        while (radius := spectral_radius(k.astype(float))) > cap:
+        while (radius := _largest_eigenvalue(k)) > cap:
             k = k * np.float32(cap / radius * (1 - 2e-7))
-    return model.with_dynamics(jax.device_put(k))
+        return self.nearest(k)
+
+    def squared(self) -> Self:
+        return type(self)(self.matrix @ self.matrix)
+
+
+class DiagonalDynamics(Dynamics):
+    factors: Float[Array, " rank"]
+
+    @classmethod
+    def nearest(cls, matrix: np.ndarray) -> Self:
+        return cls(as_weights(np.diag(matrix)))
+
+    def advance(self, latent: Float[Array, "... rank"], steps: Any, most_steps: int) -> Array:
+        return _by_squaring(self.factors, lambda k, z: z * k[(None,) * (z.ndim - 1)], latent, steps, most_steps)
+
+    def eigenpairs(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.asarray(self.factors, float), np.eye(len(self.factors))
+
+    def capped(self, cap: float) -> Self:
+        return type(self)(as_weights(np.clip(np.asarray(self.factors), -cap, cap)))
+
+    def squared(self) -> Self:
+        return type(self)(self.factors**2)
+
+
+def per_mode(log_gains: Array, phases: Array, size: int) -> Complex[Array, " mode"]:
+    """In a real field, the mean and the zigzag mode cannot turn."""
+    return jax.lax.complex(log_gains, jnp.where(2 * np.arange(len(phases)) % size, phases, 0))
+
+
+def scale_modes(fields: Float[Array, "... x"], logarithms: Complex[Array, "... mode"]) -> Float[Array, "... x"]:
+    spectra, factors = jnp.broadcast_arrays(jnp.fft.rfft(fields), jnp.exp(logarithms))
+    return jnp.fft.irfft(spectra * factors, fields.shape[-1])
+
+
+class FourierDynamics(Dynamics):
+    """Multiplies each Fourier mode by its own number, exp(SLOW_RATE (sinh growth + i sinh turn))."""
+
+    growth: Float[Array, " mode"]
+    turn: Float[Array, " mode"]
+    size: int = eqx.field(static=True)
+
+    @classmethod
+    def _of(cls, logarithms: np.ndarray, size: int) -> Self:
+        growth, turn = map(as_weights, np.arcsinh(np.array([logarithms.real, logarithms.imag]) / SLOW_RATE))
+        return cls(growth, turn, size)
+
+    @classmethod
+    def nearest(cls, matrix: np.ndarray) -> Self:
+        # A circulant matrix's eigenvalues are the Fourier transform of its first column.
+        factors = np.fft.rfft(nearest_circulant(matrix)[:, 0])
+        return cls._of(np.log(np.where(np.abs(factors) > RIDGE, factors, RIDGE)), len(matrix))
+
+    def logarithms(self) -> Complex[Array, " mode"]:
+        return SLOW_RATE * per_mode(jnp.sinh(self.growth), jnp.sinh(self.turn), self.size)
+
+    def advance(self, latent: Float[Array, "... rank"], steps: Any, most_steps: int) -> Array:
+        return scale_modes(
+            latent[..., None, :], jnp.multiply(*jnp.broadcast_arrays(steps[..., None], self.logarithms()))
+        )
+
+    def advance_on_host(self, latent: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        return np.asarray(_advance_modes(self, latent, steps, 0))
+
+    def eigenpairs(self) -> tuple[np.ndarray, np.ndarray]:
+        factors = np.exp(np.asarray(self.logarithms(), complex))
+        both_signs = np.concatenate([factors, factors[(self.size - 1) // 2 : 0 : -1].conj()])
+        return both_signs, scipy.linalg.dft(self.size, "sqrtn").conj()
+
+    def capped(self, cap: float) -> Self:
+        # A hair under, so that rounding cannot lift an eigenvalue past the cap.
+        highest = float(np.arcsinh((np.log(cap) - 1e-12) / SLOW_RATE))
+        return type(self)(jnp.minimum(self.growth, highest), self.turn, self.size)
+
+    def squared(self) -> Self:
+        return self._of(2 * np.asarray(self.logarithms()), self.size)
+
+
+_advance_modes = jax.jit(FourierDynamics.advance)

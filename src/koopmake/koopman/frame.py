@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import xarray as xr
 
-from koopmake.trees import restore_tree, tree_variables
+from koopmake.storage.weights import restore_tree, tree_variables
 
 PREFIX = "frame"
 

@@ -1,27 +1,23 @@
-"""The paper's five relative losses (its equations 2.15 to 2.19) and its regulariser."""
+"""The paper's five relative losses (its equations 2.15 to 2.19), as training estimates them and as reported."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+import xarray as xr
 from jaxtyping import Array, Float, Int
 
-from koopmake.koopman.autoencoder import Autoencoder, advance
+from koopmake.data.scoring import relative_error
+from koopmake.koopman.autoencoder import Autoencoder, precise_jit
 from koopmake.koopman.settings import TERMS
-
-FLOOR = 1e-5
-"""Added to each denominator, as in the authors' code, so that a state decayed to nothing cannot dominate."""
+from koopmake.koopman.windows import Windows
 
 Centres = tuple[Float[Array, " x"], Float[Array, " rank"]]
 """The means of the outer encoder's output and of the latent state."""
-
-
-def relative_error(estimate: Any, target: Any, centre: Array | None = None) -> Any:
-    """Over the last axis, of JAX or NumPy arrays."""
-    size = target if centre is None else target - jnp.broadcast_to(centre, target.shape)
-    return ((estimate - target) ** 2).mean(axis=-1) / ((size**2).mean(axis=-1) + FLOOR)
 
 
 class Counts(NamedTuple):
@@ -45,7 +41,7 @@ def _together(function: Callable[[Array], Array], parts: list[Array]) -> list[Ar
 
 def loss_terms(
     model: Autoencoder,
-    states: Float[Array, "batch 1+time x"],
+    states: Float[Array, "batch snapshot x"],
     times: Int[Array, "batch time"],
     horizon: int,
     terms: tuple[str, ...] = TERMS,
@@ -61,18 +57,19 @@ def loss_terms(
     """
     transformed_centre, latent_centre = centres or (None, None)
     encoded = 0 if terms == ("prediction",) else counts.encoded or len(states)
-    transformed, other_starts = _together(model.encode_outer, [states[:encoded], states[encoded:, 0]])
-    latent = model.encode_inner(transformed)
-    projected = model.decode_inner(latent)
-    starts = jnp.concatenate([latent[:, 0], model.encode_inner(other_starts)])
-    advanced = advance(model.dynamics, starts, times, horizon)
+    coordinates = model.coordinates
+    transformed, other_starts = _together(coordinates.encode_outer, [states[:encoded], states[encoded:, 0]])
+    latent = coordinates.encode_inner(transformed)
+    projected = coordinates.decode_inner(latent)
+    starts = jnp.concatenate([latent[:, 0], coordinates.encode_inner(other_starts)])
+    advanced = model.dynamics.advance(starts, times, horizon)
     to_decode = {
         "autoencoder": projected[: counts.reconstructed],
         "outer_autoencoder": transformed[: counts.outer],
-        "prediction": model.decode_inner(advanced),
+        "prediction": coordinates.decode_inner(advanced),
     }
     wanted = [term for term in to_decode if term in terms]
-    decoded = _together(model.decode_outer, [to_decode[term] for term in wanted]) if wanted else []
+    decoded = _together(coordinates.decode_outer, [to_decode[term] for term in wanted]) if wanted else []
     estimates = dict(zip(wanted, decoded, strict=True)) | {
         "inner_autoencoder": projected,
         "linearity": advanced[:encoded],
@@ -87,7 +84,8 @@ def loss_terms(
 
     def per_trajectory(term: str) -> Array:
         estimate, (target, centre) = estimates[term], targets[term]
-        errors = relative_error(estimate, target[: len(estimate)], centre)
+        target = target[: len(estimate)]
+        errors = relative_error(estimate, target, None if centre is None else target - centre[None, None])
         errors = errors if power == 1 else (errors + 1e-10) ** power  # a root has no gradient at zero
         if term in ("prediction", "linearity"):
             return errors.mean(axis=1)
@@ -97,5 +95,58 @@ def loss_terms(
 
 
 def regulariser(model: Autoencoder) -> Float[Array, ""]:
-    """The sum of the Frobenius norms. The plain norm has no gradient at the zero layers of the linear start."""
-    return jnp.array([optax.safe_norm(weight.ravel(), 0.0) for weight in model.regularised_weights()]).sum()
+    """The sum of the Frobenius norms of every weight matrix but K."""
+    matrices = [leaf for leaf in jax.tree.leaves(model.coordinates) if leaf.ndim == 2]
+    # The plain norm has no gradient at the zero layers of the linear start.
+    return jnp.array([optax.safe_norm(matrix.ravel(), 0.0) for matrix in matrices]).sum()
+
+
+def _per_window(measure: Callable[[np.ndarray], dict[str, Array]], data: Windows) -> dict[str, np.ndarray]:
+    # A CPU is fastest while a block's activations stay in its cache; a GPU needs large blocks to be busy.
+    block = min(len(data), 4 if jax.default_backend() == "cpu" else 256)
+    blocks = np.resize(np.arange(len(data), dtype=np.int32), (-(-len(data) // block), block))
+    results = jax.device_get([measure(windows) for windows in blocks])
+    return {name: np.concatenate([result[name] for result in results], dtype=float)[: len(data)] for name in results[0]}
+
+
+@partial(precise_jit, static_argnames="terms")
+def _losses(
+    model: Autoencoder, data: Windows, centres: Centres | None, windows: Array, *, terms: tuple[str, ...]
+) -> dict[str, Array]:
+    times = data.every_time(len(windows))
+    return loss_terms(model, data.states(windows, times), times, data.horizon, terms, centres=centres)
+
+
+@precise_jit
+def _mean_transformed(model: Autoencoder, data: Windows, windows: Array) -> dict[str, Array]:
+    return {"mean": model.coordinates.encode_outer(data.states(windows, data.every_time(len(windows)))).mean(axis=1)}
+
+
+def evaluate(
+    model: Autoencoder, data: Windows, terms: tuple[str, ...] = TERMS, *, centred: bool = False
+) -> dict[str, np.ndarray]:
+    """Each of `terms` for each window. `centred` removes the latent mean from the denominators."""
+    model = jax.device_put(model)
+    centres = None
+    if centred:
+        mean = _per_window(partial(_mean_transformed, model, data), data)["mean"].mean(axis=0)
+        centre = jax.device_put(mean.astype(np.float32))
+        centres = centre, model.coordinates.encode_inner(centre)
+    return _per_window(partial(_losses, model, data, centres, terms=terms), data)
+
+
+def score(model: Autoencoder, data: xr.Dataset, *, every_term: bool = False) -> xr.Dataset:
+    """`loss(family, term)`. Prediction alone costs a quarter of every term, which also adds `centred_loss`."""
+    windows = Windows.of_trajectories(data.u)
+    losses = evaluate(model, windows, TERMS if every_term else ("prediction",))
+    variables = {"loss": losses}
+    if every_term:
+        variables["centred_loss"] = losses | evaluate(model, windows, ("inner_autoencoder", "linearity"), centred=True)
+    terms = [term for term in TERMS if term in losses]
+    per_trajectory = xr.Dataset(
+        {name: (("term", "trajectory"), [values[term] for term in terms]) for name, values in variables.items()},
+        coords={"term": terms, "family": ("trajectory", data.family.values)},
+    )
+    # A forecast that overflowed must show in the mean, not be skipped.
+    means = per_trajectory.groupby("family").mean(skipna=False)
+    return means.sel(family=list(dict.fromkeys(data.family.values))).transpose("family", "term")

@@ -1,4 +1,4 @@
-"""A trained Koopman autoencoder as users meet it: checked input, arrays or xarray, and its file."""
+"""A trained Koopman autoencoder as users meet it: checked input, arrays or xarray, its spectrum, and its file."""
 
 from pathlib import Path
 from typing import Any
@@ -7,17 +7,39 @@ import jax
 import numpy as np
 import xarray as xr
 
-from koopmake.arguments import checked_steps
+from koopmake.data.clock import Clock
+from koopmake.data.layout import Layout
+from koopmake.data.limits import checked_steps
+from koopmake.data.states import read_states
 from koopmake.errors import KoopmakeError
-from koopmake.koopman import model_file
-from koopmake.koopman.autoencoder import Autoencoder
+from koopmake.koopman.autoencoder import Autoencoder, precise_jit
 from koopmake.koopman.frame import Frame
-from koopmake.koopman.inputs import read_states
-from koopmake.koopman.layout import Layout
 from koopmake.koopman.rollout import Rollout
-from koopmake.koopman.spectrum import spectrum_of
-from koopmake.netcdf import write_dataset
-from koopmake.sampling import Clock
+from koopmake.storage.formats import KOOPMAN, upgraded
+from koopmake.storage.netcdf import write_dataset
+
+
+@precise_jit
+def _decoder_slope(weights: Autoencoder) -> jax.Array:
+    """(x, rank), at the encoding of the origin. For a linear model it is the decoder itself."""
+    return jax.jacfwd(weights.decode)(weights.encode(jax.numpy.zeros(weights.size)))
+
+
+def _spectrum(rollout: Rollout, layout: Layout, dt: float) -> xr.Dataset:
+    values, vectors = rollout.weights.dynamics.eigenpairs()
+    order = np.lexsort((-values.imag, -np.abs(values)))
+    values, frame = values[order].astype(complex), rollout.frame
+    modes = frame.expanded((np.asarray(_decoder_slope(rollout.weights)) @ vectors[:, order]).T)
+    modes = modes if frame.scale is None else modes * frame.scale
+    modes = modes / np.maximum(np.linalg.norm(modes, axis=1, keepdims=True), np.finfo(float).tiny)
+    shapes = layout.labelled(modes.real, ["mode"]) + 1j * layout.labelled(modes.imag, ["mode"])
+    with np.errstate(divide="ignore"):
+        rates = np.log(np.abs(values)) / dt + 1j * np.angle(values) / dt
+    return (
+        shapes.rename({name: "modes" if len(shapes) == 1 else f"modes_{name}" for name in shapes})
+        .assign(eigenvalue=("mode", values), continuous_eigenvalue=("mode", rates))
+        .assign_coords(mode=np.arange(len(values)))
+    )
 
 
 class KoopmanModel:
@@ -29,9 +51,9 @@ class KoopmanModel:
     """
 
     def __init__(self, dataset: xr.Dataset) -> None:
-        self.dataset = dataset
+        self.dataset = dataset = upgraded(dataset, KOOPMAN)
         """The content of the model's file: weights, errors, and provenance in `attrs`."""
-        self.weights: Autoencoder = jax.device_put(model_file.from_dataset(dataset))
+        self.weights: Autoencoder = jax.device_put(Autoencoder.from_dataset(dataset))
         self.dt = float(dataset.attrs["dt"])
         self.clock = Clock(self.dt, dataset.attrs.get("time_unit", ""))
         self.rank = self.weights.rank
@@ -101,7 +123,7 @@ class KoopmanModel:
 
         A mode is the decoder's response to its eigenvector near the origin, scaled to length 1.
         """
-        return spectrum_of(self.rollout, self.layout, self.dt)
+        return _spectrum(self.rollout, self.layout, self.dt)
 
     def _in_steps(self, steps: int | None, times: Any, *, bytes_per_step: int) -> np.ndarray:
         if (steps is None) == (times is None):

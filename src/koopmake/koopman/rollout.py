@@ -2,21 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import numpy as np
-import scipy.linalg
 
-from koopmake.koopman.autoencoder import Autoencoder, advance
-from koopmake.koopman.compiling import precise_jit
-from koopmake.koopman.dynamics import matrix_of
-from koopmake.koopman.equivariant import ModeRates
+from koopmake.data.scoring import Trial
+from koopmake.koopman.autoencoder import Autoencoder, precise_jit
 from koopmake.koopman.frame import Frame
+
+GROWTH_CAPS = (np.inf, 1.03, 1.02, 1.01, 1.0, 0.99, 0.98, 0.96, 0.93, 0.9, 0.8, 0.7, 0.5, 0.3, 0.1)
 
 _encode = precise_jit(Autoencoder.encode)
 _decode = precise_jit(Autoencoder.decode)
-_advance_modes = precise_jit(ModeRates.advance)
 
 
 def _in_blocks(function: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, weight: int = 1) -> np.ndarray:
@@ -50,25 +48,15 @@ class Rollout(NamedTuple):
         latent = latent.astype(np.float32, copy=False)
         return _in_blocks(lambda rows: frame.unscaled(frame.expanded(np.asarray(_decode(self.weights, rows)))), latent)
 
-    def _stepper(self, steps: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        k = self.weights.dynamics
-        if isinstance(k, ModeRates):
-            return lambda latent: np.asarray(_advance_modes(k, latent, steps))
-        # Products with a matrix are as quick on the host, where they need no compilation.
-        return np.errstate(all="ignore")(partial(advance, np.asarray(k), steps=steps, most_steps=int(steps.max())))
-
     def advance(self, latent: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """(..., rank) -> (..., time, rank). Steps need not be whole."""
         whole = np.floor(steps).astype(np.int32)
-        advanced = _in_blocks(self._stepper(whole), latent.astype(np.float32, copy=False), len(steps))
+        stepper = partial(self.weights.dynamics.advance_on_host, steps=whole)
+        advanced = _in_blocks(stepper, latent.astype(np.float32, copy=False), len(steps))
         fractions = np.round(steps - whole, 9)
-        if fractions.any():
-            # A singular matrix has no logarithm, and this shift is far below the weights' own rounding.
-            k = matrix_of(self.weights) + 1e-12 * np.eye(self.weights.rank)
-            for fraction in np.unique(fractions[fractions > 0]):
-                # A negative eigenvalue's power is complex. Its real part swings from +1 to -1 as a cosine.
-                power = scipy.linalg.fractional_matrix_power(k, fraction).real
-                advanced[..., fractions == fraction, :] = advanced[..., fractions == fraction, :] @ power.T
+        for fraction in np.unique(fractions[fractions > 0]):
+            at = fractions == fraction
+            advanced[..., at, :] = self.weights.dynamics.advance_part(advanced[..., at, :], fraction)
         return advanced
 
     def predict(self, states: np.ndarray, steps: np.ndarray, reencode_every: int | None = None) -> np.ndarray:
@@ -84,3 +72,17 @@ class Rollout(NamedTuple):
             advanced[..., inside, :] = reached[..., :-1, :]
             latent = self.encode(self.decode(reached[..., -1, :]))
         return self.decode(advanced)
+
+    def forecast(self, histories: np.ndarray, steps: int, reencode_every: int | None = None) -> np.ndarray:
+        """(..., time, feature) -> the `steps` states that follow."""
+        return self.predict(histories[..., -1, :], np.arange(1, steps + 1), reencode_every)
+
+    def capped(self, cap: float) -> Self:
+        return self._replace(weights=self.weights.capped(cap))
+
+
+def stabilised(model: Rollout, validation: Trial, largest: float = np.inf) -> Rollout:
+    """With the cap on its growth that validates best. A one-step fit learns growth that never saturates."""
+    limit = min(largest, model.weights.dynamics.spectral_radius())
+    candidates = map(model.capped, [largest, *(cap for cap in GROWTH_CAPS if cap < limit)])
+    return min(candidates, key=lambda candidate: validation.mean_error(candidate.forecast))

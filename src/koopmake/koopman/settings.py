@@ -1,18 +1,32 @@
-"""What defines a Koopman autoencoder and its training. docs/configuration.md explains each key."""
+"""What defines a Koopman autoencoder and its training, and the recipes that need no tuning.
+
+docs/configuration.md explains each key. The classes in the tables are named in text, so that settings need no JAX.
+"""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from koopmake.settings import Count, NonNegative, Positive, Settings, Share, Whole
+from koopmake.settings import Count, Kinds, NonNegative, Positive, Settings, Share, Whole, one_of
+
+COORDINATES: Kinds[str] = {
+    "linear": "koopmake.koopman.coordinates.networks:LinearCoordinates",
+    "dense": "koopmake.koopman.coordinates.networks:DenseCoordinates",
+    "convolutional": "koopmake.koopman.coordinates.networks:ConvolutionalCoordinates",
+    "equivariant": "koopmake.koopman.coordinates.invertible:InvertibleCoordinates",
+}
+DYNAMICS: Kinds[str] = {
+    "dense": "koopmake.koopman.dynamics:DenseDynamics",
+    "diagonal": "koopmake.koopman.dynamics:DiagonalDynamics",
+}
 
 Start = Literal["linear", "identity"]
 Symmetry = Literal["shift", "reflect"]
 
 
 class Network(Settings):
-    architecture: Literal["linear", "dense", "convolutional", "equivariant"]
-    dynamics: Literal["dense", "diagonal"] = "dense"
+    architecture: Annotated[str, one_of(COORDINATES)]
+    dynamics: Annotated[str, one_of(DYNAMICS)] = "dense"
     hidden_layers: Annotated[Count, Field(le=64)] = 4
     width: Annotated[Count, Field(le=8192)] = 128
     activation: Literal["relu", "gelu"] = "relu"
@@ -82,3 +96,55 @@ class Training(Settings):
 class Recipe(Settings):
     network: Network
     training: Training
+
+
+LINEAR = Network(architecture="linear")
+PREDICTION_ALONE = TermWeights(autoencoder=0, outer_autoencoder=0, inner_autoencoder=0, linearity=0)
+
+EQUIVARIANT = Recipe(
+    network=Network(architecture="equivariant"),
+    training=Training(
+        steps=12_000,
+        batch_size=16,
+        learning_rate=1e-2,
+        dynamics_scale=1,
+        gradient_clip=1,
+        # The round trips are exact, and then an exact forecast is exactly linear too.
+        term_weights=PREDICTION_ALONE,
+        # Where the map is almost flat, its inverse turns a slight miss into a huge error, which must not rule a step.
+        error_power=0.5,
+        validate_every=1000,
+        validation_trajectories=90,
+    ),
+)
+
+DENSE = Recipe(
+    network=Network(architecture="dense", activation="gelu"),
+    training=Training(
+        steps=6000,
+        batch_size=64,
+        regularisation=3e-5,
+        term_weights=TermWeights(prediction=4),
+        encoded_share=0.25,
+        reconstructed_share=0.125,
+        outer_share=0.5,
+        validate_every=250,
+        validation_trajectories=96,
+    ),
+)
+
+# In so short a run compilation is most of the time, and one loss on a shallow network under Adam has the least of it.
+QUICK = Recipe(
+    network=Network(architecture="dense", hidden_layers=1, width=64, activation="gelu"),
+    training=Training(
+        steps=400,
+        batch_size=64,
+        optimiser="adam",
+        learning_rate=5e-4,
+        gradient_clip=None,
+        regularisation=0,
+        term_weights=PREDICTION_ALONE,
+        validate_every=200,
+        validation_trajectories=48,
+    ),
+)

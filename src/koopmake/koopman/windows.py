@@ -1,5 +1,6 @@
 """Training data on the device: runs of consecutive snapshots, each starting a forecast."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Self
 
@@ -9,6 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 import xarray as xr
 from jaxtyping import Array, Float, Int
+
+from koopmake.koopman.dmd import Pairs
 
 BLOCK = 1024
 
@@ -40,10 +43,18 @@ class Windows(eqx.Module):
 
     def states(
         self, windows: Int[Array, " batch"], times: Int[Array, "batch time"], starts: np.ndarray | None = None
-    ) -> Float[Array, "batch 1+time x"]:
+    ) -> Float[Array, "batch time+1 x"]:
         """Each window's first state, or that `starts` later, and the states at `times` after it."""
         firsts = self.firsts[windows] + (0 if starts is None else starts)
         return self.snapshots[firsts[:, None] + jnp.pad(times, ((0, 0), (1, 0)))]
 
     def every_time(self, batch: int) -> Int[Array, "batch time"]:
         return jnp.broadcast_to(jnp.arange(1, self.horizon + 1), (batch, self.horizon))
+
+    def pairs(self, most: int) -> Iterator[Pairs]:
+        """In blocks on the host, the snapshots of the first windows and their successors."""
+        firsts = np.asarray(self.firsts)[: max(1, most // self.horizon)]
+        rows = np.unique(firsts[:, None] + np.arange(self.horizon))
+        snapshots = np.asarray(self.snapshots)
+        for block in np.array_split(rows, -(-len(rows) // 4096)):
+            yield snapshots[block].astype(float), snapshots[block + 1].astype(float)

@@ -1,1 +1,1 @@
-"""What the workflow builds, from which settings and code. Nothing here imports JAX."""
+"""How jobs are described, run and stored. What they are is in `studies`."""

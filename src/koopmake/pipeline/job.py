@@ -1,61 +1,92 @@
-"""One step of the workflow, and the digest that decides whether its output is current."""
+"""One step of the workflow: as it is declared, and as it is handed to the function that does it."""
 
-import json
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import PurePosixPath
+from functools import partial
+from itertools import product
+from pathlib import Path
 from typing import Any
 
-from koopmake.fingerprint import code_fingerprint, digest_of
+import xarray as xr
+
+from koopmake.storage.netcdf import read_dataset
+
+
+class Files:
+    """A path under results/<preset>/, or a pattern of them over named dimensions.
+
+    >>> Files("scores/test/ks-dt{dt:g}-r{rank}.nc", rank=[21, 128], dt=[0.5, 1.0])
+    """
+
+    def __init__(self, pattern: str, **dimensions: Iterable[Any]) -> None:
+        self.dimensions = {name: list(values) for name, values in dimensions.items()}
+        points = product(*self.dimensions.values())
+        self.paths = [pattern.format(**dict(zip(dimensions, point, strict=True))) for point in points]
+
+
+Inputs = Mapping[str, str | Files | list[str]]
+"""By role: one path, a pattern, or a plain list."""
+
+
+def paths_in(files: str | Files | list[str]) -> list[str]:
+    return files.paths if isinstance(files, Files) else [files] if isinstance(files, str) else files
+
+
+@dataclass(frozen=True)
+class Task:
+    """All that a job knows."""
+
+    name: str
+    preset: str
+    settings: dict[str, Any]
+    seed: int
+    inputs: dict[str, list[Path]]
+    dimensions: dict[str, dict[str, list[Any]]]
+    checkpoint: Path
+    """Where unfinished work may be kept. Only a job with the same digest is given the same path."""
+    drawing: Any
+
+    def path(self, role: str) -> Path:
+        (only,) = self.inputs[role]
+        return only
+
+    def read_each(self, role: str) -> list[xr.Dataset]:
+        return [read_dataset(path) for path in self.inputs[role]]
+
+    def read(self, role: str, *variables: str) -> xr.Dataset:
+        """All variables, or those named. The files of a pattern come as one dataset, along its dimensions."""
+        parts = [part[list(variables)] if variables else part for part in self.read_each(role)]
+        for name, labels in reversed(self.dimensions.get(role, {}).items()):
+            rows = (parts[first : first + len(labels)] for first in range(0, len(parts), len(labels)))
+            parts = [xr.concat(row, name, data_vars="all", join="outer").assign_coords({name: labels}) for row in rows]
+        (whole,) = parts
+        return whole
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
     output: str
-    """The path under results/<preset>/."""
-    module: str
-    """The module of this package whose `run(task)` does the work."""
+    run: Callable[[Task], Any]
+    """A top-level function. It gives a dataset, a `Streamed` one, or whole files by suffix."""
+    inputs: Inputs = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
-    inputs: dict[str, "Job"] = field(default_factory=dict)
     seed: int | None = None
-    plugin: str | None = None
-    """A second module, which `module` is handed instead of importing it."""
-    stored: bool = False
+    drawing: Callable[..., Any] | None = None
+    """A second top-level function, which `run` is handed."""
+    is_stored: bool = False
     """Whether the result is kept in the store, so that it is never computed twice."""
+    is_training: bool = False
+    """Whether it may use a GPU."""
+    output_bytes: int = 0
+    """For the memory of the jobs that read it, where that is large."""
+    working_bytes: int = 0
+    """The memory that it needs beyond its inputs and the usual room."""
 
-    @cached_property
-    def code(self) -> str:
-        return code_fingerprint(*(f"koopmake.{module}" for module in (self.module, self.plugin) if module))
 
-    @cached_property
-    def digest(self) -> str:
-        inputs = {role: job.digest for role, job in self.inputs.items()}
-        return digest_of([self.output, self.settings, self.seed, self.code, inputs])
+Makers = dict[str, Callable[[], Job]]
+"""By output. Thousands of models can be targets, so their jobs are made on demand."""
 
-    def ancestry(self) -> dict[str, "Job"]:
-        """This job and all that it depends on, by output."""
-        found = {self.output: self}
-        for job in self.inputs.values():
-            found |= job.ancestry()
-        return found
 
-    def settings_summary(self) -> str:
-        """A line for this job and each one behind it that has a seed, as those are where the settings act."""
-        seeded = {output: job for output, job in sorted(self.ancestry().items()) if job.seed is not None}
-        return "\n".join(f"{output}: {json.dumps(job.settings | {'seed': job.seed})}" for output, job in seeded.items())
-
-    def input_paths(self, preset: str) -> dict[str, str]:
-        return {role: f"results/{preset}/{job.output}" for role, job in self.inputs.items()}
-
-    def spec(self, preset: str) -> str:
-        """All that the job knows. It is the rule's one parameter, so Snakemake reruns the rule when it changes."""
-        spec = {
-            "name": PurePosixPath(self.output).stem,
-            "preset": preset,
-            "inputs": self.input_paths(preset),
-            "input_digests": {role: job.digest for role, job in self.inputs.items()},
-            "code": self.code,
-            "digest": self.digest,
-        }
-        own = {key: getattr(self, key) for key in ("output", "module", "plugin", "settings", "seed", "stored")}
-        return json.dumps(spec | own, sort_keys=True)
+def makers_of(jobs: Iterable[Job]) -> Makers:
+    return {job.output: partial(dataclasses.replace, job) for job in jobs}

@@ -11,7 +11,7 @@ import yaml
 
 from koopmake.errors import KoopmakeError
 
-Layer = dict[str, Any]
+ConfigLayer = dict[str, Any]
 DEFAULT_PRESET = "default"
 NOT_PRESETS = ("config", "published", "figures", "tables", "reference", "check")
 """Names of other files in config/ and other folders in results/."""
@@ -27,7 +27,7 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def read_yaml(path: Path) -> Layer:
+def read_yaml(path: Path) -> ConfigLayer:
     try:
         with path.open("rb") as file:
             content = yaml.load(file, _Loader)
@@ -38,7 +38,7 @@ def read_yaml(path: Path) -> Layer:
     return content or {}
 
 
-def merged(*layers: Layer) -> Layer:
+def merged(*layers: ConfigLayer) -> ConfigLayer:
     """Later layers win, key by key within sections."""
 
     def lay(under: Any, over: Any) -> Any:
@@ -72,7 +72,7 @@ def _find_preset(preset: str, folders: Sequence[Path]) -> Path:
     return presets[preset]
 
 
-def read_layers(shipped: Path, overrides: Layer) -> list[Layer]:
+def read_layers(shipped: Path, overrides: ConfigLayer) -> list[ConfigLayer]:
     """`shipped` is the project's config folder. A preset in ./config is preferred to one there."""
     base = read_yaml(shipped / "config.yaml")
     preset = str(overrides.get("preset", base.get("preset", DEFAULT_PRESET)))

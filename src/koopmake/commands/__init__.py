@@ -1,1 +1,0 @@
-"""What the commands of `cli.py` do. Each is imported only when it runs."""

@@ -1,1 +1,0 @@
-"""The numbers that each figure plots."""

@@ -1,1 +1,0 @@
-"""The thin entry points that rules call. Each has `run(task)`, and the runner stores what it returns."""

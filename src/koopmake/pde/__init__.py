@@ -1,1 +1,0 @@
-"""Equations and initial conditions, turned into trajectories."""

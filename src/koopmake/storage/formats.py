@@ -1,0 +1,60 @@
+"""The kinds of model file, and the migrations that bring each released version up to today's."""
+
+import json
+from collections.abc import Callable
+from typing import NamedTuple
+
+import xarray as xr
+
+from koopmake.errors import KoopmakeError
+
+
+class Format(NamedTuple):
+    """Its fields are attributes of the file."""
+
+    kind: str
+    format_version: int
+
+
+KOOPMAN = Format("koopman autoencoder", 3)
+FORECASTER = Format("forecaster", 1)
+
+
+def _renamed(dataset: xr.Dataset, prefixes: dict[str, str]) -> xr.Dataset:
+    """Variables, and the dimensions that are named after them."""
+    names = {
+        name: new + str(name).removeprefix(old)
+        for name in (*dataset.variables, *dataset.dims)
+        for old, new in prefixes.items()
+        if name == old or str(name).startswith(f"{old}.")
+    }
+    return dataset.rename(names)
+
+
+def _koopman_from_2(dataset: xr.Dataset) -> xr.Dataset:
+    """Version 2, which only added to version 1, kept the weights of coordinates and dynamics side by side."""
+    network = json.loads(dataset.attrs["network"])
+    if network["architecture"] == "equivariant":
+        return _renamed(dataset, {"weights.outer_encoder": "weights.coordinates"})
+    layers = ("outer_encoder", "inner_encoder", "inner_decoder", "outer_decoder")
+    prefixes = {f"weights.{layer}": f"weights.coordinates.{layer}" for layer in layers}
+    part = "factors" if network["dynamics"] == "diagonal" else "matrix"
+    return _renamed(dataset, prefixes | {"weights.dynamics": f"weights.dynamics.{part}"})
+
+
+_MIGRATIONS: dict[tuple[str, int], Callable[[xr.Dataset], xr.Dataset]] = {
+    (KOOPMAN.kind, 2): _koopman_from_2,
+}
+"""Each leads from its version to the next. A version with none is valid as the next."""
+
+
+def upgraded(dataset: xr.Dataset, newest: Format) -> xr.Dataset:
+    if (version := int(dataset.attrs["format_version"])) > newest.format_version:
+        raise KoopmakeError(
+            f"The model has format version {version}, and this koopmake reads up to {newest.format_version}. "
+            "Upgrade koopmake."
+        )
+    for earlier in range(version, newest.format_version):
+        if migrate := _MIGRATIONS.get((newest.kind, earlier)):
+            dataset = migrate(dataset)
+    return dataset.assign_attrs(newest._asdict())

@@ -1,0 +1,1 @@
+"""The results that go beyond the Koopman paper."""

@@ -1,0 +1,1 @@
+"""The results of Zhang's slides on Lorenz-63."""

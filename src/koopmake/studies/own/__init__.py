@@ -1,0 +1,1 @@
+"""The results that an entry of the config's `own` section gives."""

@@ -1,0 +1,116 @@
+"""The data, models and figures of a user's own file or equation."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+from matplotlib.figure import Figure
+
+from koopmake.errors import KoopmakeError
+from koopmake.koopman.fitting.options import FIT_ARCHITECTURES, LARGEST_RANK, Fitting
+from koopmake.pipeline.job import Files, Job, Makers, Task, makers_of
+from koopmake.seeds import random_stream
+from koopmake.storage.files import content_hash
+from koopmake.storage.netcdf import Streamed
+from koopmake.studies.config import Config, OwnEntry, Seeds
+from koopmake.studies.own.report import draw_report, report_numbers
+from koopmake.studies.paper.examples import read_model
+from koopmake.studies.result import Result
+from koopmake.studies.style import COLOURS, HALF_WIDTH, MARKERS
+from koopmake.systems.settings import ExponaxSimulation
+
+FIT_COPIES = 4
+"""Of its data, that a fit may hold at once."""
+
+
+def _simulate(task: Task) -> Streamed:
+    from koopmake.systems.exponax_steppers import simulate_exponax
+
+    return simulate_exponax(ExponaxSimulation(**task.settings), random_stream(task.seed, task.name))
+
+
+def _fit(task: Task) -> xr.Dataset:
+    from koopmake.data.runs import trajectories_of
+    from koopmake.koopman.fitting.fit import fit_dataset
+
+    settings = Fitting(**task.settings["fit"], seed=task.seed)
+    path = task.path("data") if task.inputs else Path(task.settings["file"])
+    data = trajectories_of(path, settings)
+    if "sha256" in task.settings and content_hash(path) != task.settings["sha256"]:
+        raise KoopmakeError(f"{path} changed after this run began. Run the same command again.")
+    return fit_dataset(data, settings, name=task.name, checkpoint=task.checkpoint, is_watched=False)
+
+
+def _report(task: Task) -> xr.Dataset:
+    return report_numbers(read_model(task.path("model")))
+
+
+def _ranks(task: Task) -> xr.Dataset:
+    errors = task.read("models", "validation_error", "held_out_error").sel({"method": ["network", "DMD"]})
+    return errors.mean("horizon").drop_attrs()
+
+
+def _draw_ranks(numbers: xr.Dataset) -> Figure:
+    figure = Figure((HALF_WIDTH, 3.3))
+    axes = figure.subplots()
+    for method, colour, marker in zip(numbers.method.values, COLOURS, MARKERS, strict=False):
+        at = numbers.sel({"method": method})
+        axes.plot(at["rank"], at.validation_error, color=colour, marker=marker, label=f"{method}, validation")
+        axes.plot(at["rank"], at.held_out_error, ":", color=colour, label=f"{method}, test")
+    axes.set(xscale="log", yscale="log", xlabel="Rank", ylabel="Relative mean square error")
+    axes.set_xticks(numbers["rank"].values, numbers["rank"].values)
+    axes.set_xticks([], minor=True)
+    figure.legend(loc="outside upper center", ncols=2)
+    return figure
+
+
+def _source(name: str, entry: OwnEntry, seeds: Seeds) -> tuple[list[Job], dict[str, Any], int]:
+    """The job that simulates the data, or else the settings that identify its file; and its size."""
+    if simulation := entry.simulate:
+        size = 4 * simulation.trajectories * simulation.snapshots * simulation.points**simulation.dimensions
+        return [Job(f"data/{name}.nc", _simulate, {}, simulation.stated(), seeds.data)], {}, size
+    if not (path := Path(entry.file or "").expanduser()).is_file():
+        raise KoopmakeError(f"Bad settings:\n  own.{name}.file: there is no file {path}, seen from {Path.cwd()}.")
+    return [], {"file": str(path), "sha256": content_hash(path)}, path.stat().st_size
+
+
+def _makers(name: str, entry: OwnEntry, seeds: Seeds) -> Makers:
+    simulated, file, size = _source(name, entry, seeds)
+    seed = entry.seed if "seed" in entry.model_fields_set else seeds.training
+    options = {key: value for key, value in entry.stated().items() if key in Fitting.model_fields and key != "seed"}
+
+    def model_job(output: str, rank: int | None) -> Job:
+        inputs, settings = {"data": simulated[0].output} if simulated else {}, file | {"fit": options | {"rank": rank}}
+        return Job(
+            output, _fit, inputs, settings, seed, is_stored=True, is_training=True, working_bytes=FIT_COPIES * size
+        )
+
+    ranks = {f"models/{name}-r{rank}.nc": rank for rank in range(1, LARGEST_RANK + 1)}
+    outputs = {f"models/{name}.nc": entry.rank, **ranks}
+    return makers_of(simulated) | {output: partial(model_job, output, rank) for output, rank in outputs.items()}
+
+
+def _figures(name: str, entry: OwnEntry) -> Iterator[Result]:
+    model, sweep = f"models/{name}.nc", Files(f"models/{name}-r{{rank}}.nc", rank=sorted(set(entry.ranks)))
+    yield Result(
+        f"{name}-report",
+        _report,
+        {"model": model},
+        draw_report,
+        caption="Eigenvalues, leading modes, the error against the horizon, and the first test forecast.",
+    )
+    if not FIT_ARCHITECTURES[entry.architecture].is_periodic:
+        yield Result(
+            f"{name}-ranks",
+            _ranks,
+            {"models": sweep},
+            _draw_ranks,
+            caption="The error against the rank. Choose a rank by the validation error, not by the test error.",
+        )
+
+
+def own_entries(config: Config) -> tuple[Makers, list[Result]]:
+    makers = {output: make for entry in config.own.items() for output, make in _makers(*entry, config.seeds).items()}
+    return makers, [result for entry in config.own.items() for result in _figures(*entry)]

@@ -1,0 +1,1 @@
+"""The results of Gin, Lusch, Brunton and Kutz."""

@@ -1,0 +1,66 @@
+"""The one look of every figure, and a drawing as the bytes of a file."""
+
+from collections.abc import Callable
+from io import BytesIO
+from typing import Any
+
+import matplotlib.style
+import xarray as xr
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which is safe for every common kind of colour blindness.
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
+BLACK, GREY = "#000000", "#777777"
+COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, BLACK)
+MARKERS = "osD^vPX"
+FIELD_COLOURS = "RdBu_r"
+
+FULL_WIDTH = 7.0
+HALF_WIDTH = 4.6
+
+PUBLISHED: dict[str, Any] = {"markerfacecolor": "none", "linestyle": "none", "markersize": 8}
+"""Published values are always open markers with no line."""
+
+RC: dict[Any, Any] = {
+    "font.size": 8.5,
+    "axes.titlesize": 9,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4.5,
+    "figure.constrained_layout.use": True,
+    "savefig.dpi": 200,
+    "pdf.fonttype": 42,  # embedded TrueType: journals refuse Type 3
+}
+
+METHOD_COLOURS = {
+    "reservoir": BLUE,
+    "hybrid": VERMILION,
+    "polynomial": GREEN,
+    "multistep": ORANGE,
+    "multistep-resnet": PURPLE,
+    "filtered": SKY,
+    "model": GREY,
+}
+
+
+def as_text(label: object) -> str:
+    """A user's label, which Matplotlib must not read as mathematics."""
+    return str(label).replace("$", r"\$")
+
+
+def render(draw: Callable[[xr.Dataset], Figure], numbers: xr.Dataset, kind: str, preset: str | None = None) -> bytes:
+    """`kind` is pdf, png or svg."""
+    file = BytesIO()
+    with matplotlib.style.context(["default", RC]):
+        figure = draw(numbers)
+        if preset == "smoke":
+            mark = "SMOKE TEST, NOT A RESULT"
+            figure.text(0.5, 0.5, mark, ha="center", va="center", size=18, color=VERMILION, alpha=0.5, rotation=15)
+        # With no date and no version, equal numbers give equal bytes.
+        metadata = dict.fromkeys(("CreationDate", "Creator", "Producer")) | {"Subject": preset and f"preset: {preset}"}
+        figure.savefig(file, format=kind, metadata=metadata if kind == "pdf" else None)
+    return file.getvalue()

@@ -1,0 +1,1 @@
+"""The partial and ordinary differential equations, their initial conditions and their solvers."""

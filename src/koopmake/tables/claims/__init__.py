@@ -1,1 +1,0 @@
-"""Every claim of the sources, with our figure and a verdict that follows from a stated rule."""
