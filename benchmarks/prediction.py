@@ -8,7 +8,7 @@ import numpy as np
 
 import koopmake
 from koopmake.systems.equations import EQUATIONS
-from koopmake.systems.simulation import Solver, make_solver
+from koopmake.systems.simulation import BLOCK, Solver, make_solver
 from measuring import built, trajectories, warm_seconds
 
 CASES = {"burgers-equivariant": ("burgers", 0.001), "ks-dt0.125-best": ("ks", 0.0625), "ks-dt1-best": ("ks", 0.0625)}

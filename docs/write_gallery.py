@@ -1,9 +1,9 @@
-"""Writes gallery.md from results/reference and the report's captions. Run it after renewing the reference."""
+"""Writes gallery.md from results/reference and the results' captions. Run it after renewing the reference."""
 
 from collections import defaultdict
 from pathlib import Path
 
-import yaml
+from koopmake.studies.plan import Plan
 
 ROOT = Path(__file__).parents[1]
 OPENING = """# Gallery
@@ -16,9 +16,10 @@ which also holds the plotted numbers and the other tables.
 
 def gallery() -> str:
     groups = defaultdict(list)
-    for name, caption in yaml.safe_load((ROOT / "workflow/report/captions.yaml").read_bytes()).items():
-        if (ROOT / (image := f"results/reference/figures/{name}.png")).exists():
-            groups[caption["group"]].append(f"**{caption['title']}.** {caption['text']}\n\n![{name}](../{image})\n")
+    for topic, results in Plan(ROOT / "config", {}).topics.items():
+        for result in filter(lambda result: result.drawing, results):
+            image = f"![{result.name}](../results/reference/figures/{result.name}.png)"
+            groups[topic].append(f"**{result.title}.** {result.caption}\n\n{image}\n")
     claims = (ROOT / "results/reference/tables/claims.md").read_text(encoding="utf-8").split("\n\n", 1)[1]
     return "\n".join(
         [OPENING, *(f"## {group}\n\n" + "\n".join(parts) for group, parts in groups.items()), "## Claims\n", claims]

@@ -8,6 +8,7 @@ from pathlib import Path
 os.environ["NPROC"] = "1"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 os.environ["JAX_PLATFORMS"] = "cpu"
+os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0"  # at these sizes, compiling is most of the time
 if version("jaxlib").startswith("0.10."):  # its older code generator is three times quicker, and later releases lack it
     os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
@@ -19,6 +20,9 @@ if "PYTEST_XDIST_WORKER" not in os.environ:
 
 import pytest
 from hypothesis import settings
+from jaxtyping import install_import_hook
+
+install_import_hook(["koopmake.koopman", "koopmake.forecast", "koopmake.systems"], "shapes.checked")
 
 from project import Project
 

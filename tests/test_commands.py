@@ -15,6 +15,7 @@ import xarray as xr
 
 import koopmake
 from koopmake import cli
+from koopmake.koopman.training import supervision
 from project import ROOT
 from samples import same_weights
 

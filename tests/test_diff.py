@@ -12,7 +12,7 @@ from koopmake import cli
 from koopmake.diff import tolerances
 from koopmake.diff.movements import movements, severities
 from koopmake.diff.reference import renew
-from koopmake.storage.tables import as_csv, table_of
+from koopmake.storage.tabulation import as_csv, table_of
 
 NUMBERS = xr.Dataset(
     {"prediction_loss": (("rank", "dt"), [[0.005, 0.02], [0.004, 0.4]]), "forecast": ("x", [1.0, 2.0])},

@@ -23,4 +23,4 @@ def test_every_link_between_pages_leads_somewhere():
 def test_the_gallery_shows_todays_reference():
     written = runpy.run_path(str(ROOT / "docs/write_gallery.py"))["gallery"]()
     assert (ROOT / "docs/gallery.md").read_text(encoding="utf-8") == written, "run docs/write_gallery.py"
-    assert all(f"{name}.png" in written for name in plan().figures)
+    assert all(f"{result.name}.png" in written for result in plan().results if result.drawing)

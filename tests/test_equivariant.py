@@ -34,7 +34,7 @@ def any_states(seed, size=SIZE):
 @jax.jit
 def forecast(model, states):
     latent = model.encode(states)
-    advanced = advance(model.dynamics, latent, TIMES, 7)
+    advanced = model.dynamics.advance(latent, TIMES, 7)
     return latent, advanced, model.decode(advanced), model.encode(model.decode(advanced))
 
 
@@ -57,8 +57,10 @@ def test_the_encoder_and_decoder_undo_each_other_mean_and_all(seed, size):
 def test_advancing_is_a_power_of_one_matrix(seed, size):
     model = any_model(seed, size)
     latent, advanced, *_ = forecast(model, any_states(seed, size))
-    np.testing.assert_allclose(advanced[:, 2], latent @ np.linalg.matrix_power(matrix_of(model), 7).T, atol=1e-4)
-    assert spectral_radius(matrix_of(capped(model, 1.0))) <= 1
+    values, vectors = model.dynamics.eigenpairs()
+    k = vectors * values @ np.linalg.inv(vectors)
+    np.testing.assert_allclose(advanced[:, 2], latent @ np.linalg.matrix_power(k, 7).T, atol=1e-4)
+    assert model.capped(1.0).dynamics.spectral_radius() <= 1
 
 
 @given(SEEDS, st.sampled_from([10, 1e3, 1e6, -1e6]))

@@ -12,7 +12,7 @@ from project import ROOT, plan
 def test_everything_builds_and_is_reported(project):
     subprocess.run([sys.executable, ROOT / "tests/build_in_one_process.py"], cwd=project.root, check=True)
     assert "lorenz/mathieu.nc" in project.rebuilt("--forcerun", "results/smoke/lorenz/mathieu.nc")
-    names = list(plan(preset="smoke").figures)
+    names = [result.name for result in plan(preset="smoke").results if result.drawing]
     assert {f"fig{number}" for number in range(1, 19)} < set(names)
     for name in names:
         pdf = project.root / f"results/figures/{name}.pdf"
@@ -41,7 +41,7 @@ def test_everything_builds_and_is_reported(project):
 
     project.snakemake("renew_reference")
     (project.smoke / "figures/left_over-report.pdf").write_bytes((project.smoke / "figures/fig1.pdf").read_bytes())
-    assert f"{len(plan().pages())} identical" in project.snakemake("check")
+    assert f"{len(plan().results)} identical" in project.snakemake("check")
     project.snakemake("--report", "report.html")
     report = (project.root / "report.html").read_text()
     assert all(f"{name}.pdf" in report for name in names)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import koopmake
 from koopmake.data.splitting import split
-from samples import random_model
+from koopmake.koopman.dynamics import DenseDynamics
 
 X, T = np.linspace(0, 2 * np.pi, 12, endpoint=False), 0.1 * np.arange(60)
 RATE = -0.1 + 2j
@@ -77,10 +77,10 @@ def test_stable_leaves_no_growing_mode():
 
 @given(st.integers(0, 10**6))
 def test_capping_shrinks_only_the_growing_eigenvalues(seed):
-    model = random_model().with_dynamics(np.random.default_rng(seed).normal(0, 0.5, (5, 5)).astype(np.float32))
-    before, after = (np.sort(abs(np.linalg.eigvals(matrix_of(each)))) for each in (model, capped(model, 1.0)))
+    k = DenseDynamics.nearest(np.random.default_rng(seed).normal(0, 0.5, (5, 5)))
+    before, after = (np.sort(abs(each.eigenpairs()[0])) for each in (k, k.capped(1.0)))
     np.testing.assert_allclose(after, np.minimum(before, 1), atol=1e-3)
-    assert spectral_radius(matrix_of(capped(model, 1.0))) <= 1
+    assert k.capped(1.0).spectral_radius() <= 1
 
 
 @given(st.lists(st.integers(2, 70), min_size=1, max_size=9), st.integers(1, 60))

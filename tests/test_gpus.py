@@ -4,8 +4,8 @@ import re
 import jax
 import pytest
 
-from koopmake import gpus
 from koopmake.errors import KoopmakeError
+from koopmake.pipeline import process
 
 
 @pytest.fixture
@@ -32,17 +32,17 @@ def test_local_training_is_limited_to_the_gpus_and_fails_at_once_without_one(cud
 def test_a_cluster_job_that_finds_no_gpu_names_the_fix(monkeypatch):
     monkeypatch.setenv("SLURM_JOB_ID", "7")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
-    assert gpus.claim_gpu(is_submitted=True) is None  # the tests ask for the CPU
+    assert process.claim_gpu(is_submitted=True) is None  # the tests ask for the CPU
     assert jax.default_backend() == "cpu"
     monkeypatch.delenv("JAX_PLATFORMS")
     with pytest.raises(KoopmakeError, match="given a GPU, but JAX finds none"):
-        gpus.claim_gpu(is_submitted=True)
+        process.claim_gpu(is_submitted=True)
 
 
 def test_local_jobs_take_different_gpus(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    with gpus.take_one(["a", "b"]):
+    with process.take_one(["a", "b"]):
         assert os.environ["CUDA_VISIBLE_DEVICES"] == "a"
-        with gpus.take_one(["a", "b"]):
+        with process.take_one(["a", "b"]):
             assert os.environ["CUDA_VISIBLE_DEVICES"] == "b"

@@ -5,6 +5,7 @@ from signal import SIGKILL, SIGTERM
 
 import pytest
 
+from koopmake.koopman.autoencoder import Autoencoder
 from koopmake.storage.netcdf import read_dataset
 from project import Project, wait_until
 from samples import same_weights
@@ -29,7 +30,7 @@ def untrained(undisturbed, tmp_path):
 
 
 def ends_alike(*projects):
-    return same_weights(*(model_file.from_dataset(read_dataset(project.root / TARGET)) for project in projects))
+    return same_weights(*(Autoencoder.from_dataset(read_dataset(project.root / TARGET)) for project in projects))
 
 
 @pytest.mark.parametrize("kills_snakemake", [False, True])

@@ -1,5 +1,6 @@
 import dataclasses
 
+import equinox as eqx
 import jax
 import numpy as np
 import pytest
@@ -35,7 +36,8 @@ def outer(network, u):
 def paper_losses(model, trajectories):
     """Equations 2.15 to 2.19, in float64."""
     m = jax.tree.map(lambda leaf: np.asarray(leaf, float), model)
-    k = m.dynamics if m.dynamics.ndim == 2 else np.diag(m.dynamics)
+    k = m.dynamics.matrix if hasattr(m.dynamics, "matrix") else np.diag(m.dynamics.factors)
+    m = m.coordinates
 
     def ratio(target, estimate):
         return np.mean((target - estimate) ** 2) / (np.mean(target**2) + 1e-5)
@@ -75,8 +77,12 @@ def test_losses_match_the_papers_formulas(network, scale):
 
 def test_regulariser_sums_the_norms_of_every_matrix_but_k():
     model = random_model(CONVOLUTIONAL)
-    layers = [layer for side in (model.outer_encoder, model.outer_decoder) for layer in side.convolutions + side.layers]
-    matrices = [model.inner_encoder, model.inner_decoder, *(layer.weight for layer in layers)]
+    layers = [
+        layer
+        for side in (model.coordinates.outer_encoder, model.coordinates.outer_decoder)
+        for layer in side.convolutions + side.layers
+    ]
+    matrices = [model.coordinates.inner_encoder, model.coordinates.inner_decoder, *(layer.weight for layer in layers)]
     assert float(regulariser(model)) == pytest.approx(sum(map(np.linalg.norm, matrices)), rel=1e-5)
 
 
@@ -110,9 +116,9 @@ def test_augmentation_moves_a_whole_trajectory_by_one_symmetry():
 
 def test_a_latent_offset_shrinks_the_linearity_loss_but_not_its_centred_form():
     plain = Autoencoder.create(DENSE, SIZE, SIZE, np.random.default_rng(0))
-    last = plain.outer_encoder.layers[-1]
-    layers = (*plain.outer_encoder.layers[:-1], dataclasses.replace(last, bias=last.bias + 30))
-    offset = dataclasses.replace(plain, outer_encoder=dataclasses.replace(plain.outer_encoder, layers=layers))
+    last = plain.coordinates.outer_encoder.layers[-1]
+    layers = (*plain.coordinates.outer_encoder.layers[:-1], dataclasses.replace(last, bias=last.bias + 30))
+    offset = eqx.tree_at(lambda model: model.coordinates.outer_encoder.layers, plain, layers)
     data = windows(8)
     assert reported(offset, data)[4] < reported(plain, data)[4] / 100
     assert reported(offset, data, centred=True)[4] == pytest.approx(reported(plain, data, centred=True)[4], rel=1e-3)
@@ -126,6 +132,8 @@ def test_identity_like_start_is_the_appendixs():
 
 
 def test_ks_network_has_the_papers_layers():
-    network = Autoencoder.create(Network(architecture="convolutional"), 128, 21, np.random.default_rng(0)).outer_encoder
+    network = Autoencoder.create(
+        Network(architecture="convolutional"), 128, 21, np.random.default_rng(0)
+    ).coordinates.outer_encoder
     shapes = [layer.weight.shape for layer in network.convolutions + network.layers]
     assert shapes == [(4, 8), (4 * 8, 16), (4 * 16, 32), (4 * 32, 64), (16 * 64, 128), (128, 128)]

@@ -12,7 +12,7 @@ from koopmake.koopman import rollout
 from samples import DENSE, SIZE, diffusing, random_model, same_weights
 
 X = np.linspace(0, 1, SIZE, endpoint=False)
-model = koopmake.KoopmanModel(model_file.to_dataset(random_model(), DENSE, 0.5).assign_coords(x=X))
+model = koopmake.KoopmanModel(random_model().to_dataset(DENSE, 0.5).assign_coords(x=X))
 states = diffusing(3)[:, 0]
 
 
@@ -31,7 +31,9 @@ def test_predict_is_encode_then_powers_of_k_then_decode(batch, steps):
     assert forecast.shape == (*batch, steps + 1, SIZE)
     latent = model.encode(start)
     advanced = model.advance(latent, steps=steps)
-    np.testing.assert_allclose(advanced, latent @ np.linalg.matrix_power(model.weights.dynamics, steps).T, atol=1e-4)
+    np.testing.assert_allclose(
+        advanced, latent @ np.linalg.matrix_power(model.weights.dynamics.matrix, steps).T, atol=1e-4
+    )
     np.testing.assert_allclose(forecast[..., 0, :], model.decode(latent), atol=1e-4)
     np.testing.assert_allclose(forecast[..., -1, :], model.decode(advanced), atol=1e-4)
 
@@ -71,7 +73,7 @@ def test_bad_files_are_refused(tmp_path):
     for dataset, message in [
         (model.dataset.assign_attrs(format_version=99), "Upgrade"),
         (model.dataset.drop_attrs(), "not a koopmake model"),
-        (model.dataset.drop_vars("weights.dynamics"), "lacks weights.dynamics"),
+        (model.dataset.drop_vars("weights.dynamics.matrix"), "lacks weights.dynamics.matrix"),
     ]:
         dataset.to_netcdf(path)
         with pytest.raises(koopmake.KoopmakeError, match=message):
@@ -90,7 +92,9 @@ def test_reencoding_restarts_the_linear_forecast_from_its_own_output(every):
 
 
 def test_a_forecast_that_overflows_is_refused():
-    growing = koopmake.KoopmanModel(model.dataset.assign({"weights.dynamics": 3 * model.dataset["weights.dynamics"]}))
+    growing = koopmake.KoopmanModel(
+        model.dataset.assign({"weights.dynamics.matrix": 3 * model.dataset["weights.dynamics.matrix"]})
+    )
     with pytest.raises(koopmake.KoopmakeError, match="overflows by step"):
         growing.predict(states, 200)
 

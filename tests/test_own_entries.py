@@ -8,6 +8,8 @@ import pytest
 import xarray as xr
 
 import koopmake
+from koopmake.systems.exponax_steppers import simulate_exponax
+from koopmake.systems.settings import ExponaxSimulation
 from project import ROOT, install, plan
 
 EXAMPLES = "--configfile", "examples/own.yaml"
@@ -42,7 +44,7 @@ def test_a_bad_entry_is_refused_before_any_job(entry, message):
 
 
 def test_an_exponax_equation_gets_its_parameters_and_time_step():
-    runs = np.concatenate(list(simulate_own(OwnSimulation(**HEAT), np.random.default_rng(0)).blocks))
+    runs = np.concatenate(list(simulate_exponax(ExponaxSimulation(**HEAT), np.random.default_rng(0)).blocks))
     spectra = np.fft.rfft(runs)[..., 1:4]
     np.testing.assert_allclose(spectra[:, 2], spectra[:, 0] * np.exp(-0.2 * np.arange(1, 4) ** 2), atol=1e-3)
     for change, message in [
@@ -50,7 +52,7 @@ def test_an_exponax_equation_gets_its_parameters_and_time_step():
         ({"parameters": {"nu": 1}}, "It has: diffusivity"),
     ]:
         with pytest.raises(koopmake.KoopmakeError, match=message):
-            simulate_own(OwnSimulation(**HEAT | change), np.random.default_rng(0))
+            simulate_exponax(ExponaxSimulation(**HEAT | change), np.random.default_rng(0))
 
 
 def test_installed_from_a_git_url_it_fits_and_carries_its_workflow(project, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 import xarray as xr
 
 from koopmake.koopman.settings import Training
+from koopmake.koopman.training import descent
 from koopmake.koopman.training.schedule import inherited_models, starting_models
 from koopmake.koopman.training.trainer import Trainer
 from project import plan
@@ -37,8 +38,8 @@ def test_trials_train_the_autoencoder_first_and_the_best_goes_on():
     rates = by_step[6]["state.candidates.rate"].values
     assert len(set(rates)) == 3
     assert ((rates > 1e-6) & (rates < 1e-3)).all()
-    assert (by_step[2]["state.candidates.model.dynamics"] == np.eye(5)).all()
-    assert (by_step[4]["state.candidates.model.dynamics"] != np.eye(5)).any()
+    assert (by_step[2]["state.candidates.model.dynamics.matrix"] == np.eye(5)).all()
+    assert (by_step[4]["state.candidates.model.dynamics.matrix"] != np.eye(5)).any()
     assert by_step[8]["state.candidates.rate"].values.tolist() == [rates[by_step[6].best_loss.values.argmin()]]
 
 

@@ -4,7 +4,10 @@ import numpy as np
 import optax
 import pytest
 
+from koopmake.data.scoring import Trial
 from koopmake.errors import KoopmakeError
+from koopmake.koopman.dmd import Decomposition, condensed
+from koopmake.koopman.dynamics import DenseDynamics
 from koopmake.koopman.frame import Frame
 from koopmake.koopman.losses import evaluate
 from koopmake.koopman.rollout import Rollout, stabilised
@@ -62,8 +65,8 @@ def test_a_non_finite_loss_names_the_run_and_the_term():
 @pytest.mark.parametrize("dynamics", ["dense", "diagonal"])
 def test_linear_start_recovers_a_linear_systems_slowest_eigenvalues(dynamics):
     blank = random_model(Network(architecture="linear", dynamics=dynamics), rank=5)
-    k = linear_start(blank, Windows.of_trajectories(diffusing(2000)), ("shift", "reflect")).dynamics
-    eigenvalues = np.sort(np.linalg.eigvals(k).real if k.ndim == 2 else k)
+    k = blank.linear_start(Windows.of_trajectories(diffusing(2000)), ("shift", "reflect")).dynamics
+    eigenvalues = np.sort(k.eigenpairs()[0].real)
     np.testing.assert_allclose(eigenvalues, np.exp(-np.array([4, 4, 1, 1, 0]) / 50), rtol=1e-5)
 
 
@@ -77,7 +80,7 @@ def test_a_homotopy_link_starts_as_two_steps_of_the_previous_one():
     previous, latent = random_model(), np.ones(5, np.float32)
     (link,) = inherited_models(previous, Training())
     np.testing.assert_allclose(
-        advance(link.dynamics, latent, np.array([3]), 3), advance(previous.dynamics, latent, np.array([6]), 6), 1e-5
+        link.dynamics.advance(latent, np.array([3]), 3), previous.dynamics.advance(latent, np.array([6]), 6), 1e-5
     )
 
 
@@ -103,12 +106,20 @@ def test_soap_solves_an_ill_conditioned_problem_that_stalls_adam():
 
 def test_the_dmd_baseline_is_capped_only_where_validation_gains():
     data = Windows.of_trajectories(diffusing(100))
-    exact = linear_start(random_model(Network(architecture="linear"), rank=SIZE), data, ())
-    kept, tamed = (
-        stabilised(
-            Rollout(exact.with_dynamics(growth * exact.dynamics), Frame()), list(diffusing(100))
-        ).weights.dynamics
-        for growth in (1, 1.2)
+    exact = random_model(Network(architecture="linear"), rank=SIZE).linear_start(data, ())
+    grown = (exact.with_dynamics(DenseDynamics(growth * exact.dynamics.matrix)) for growth in (1, 1.2))
+    kept, tamed = (stabilised(Rollout(model, Frame()), Trial(list(diffusing(100)))).weights.dynamics for model in grown)
+    np.testing.assert_allclose(kept.matrix, exact.dynamics.matrix, atol=1e-4)
+    assert tamed.spectral_radius() < 1.001
+
+
+@pytest.mark.parametrize("symmetries", [(), ("shift",), ("shift", "reflect")])
+def test_condensed_pairs_have_the_dmd_of_all_pairs_and_their_symmetric_copies(symmetries):
+    now, later = np.random.default_rng(0).normal(size=(2, 40, 6))
+    copies = [np.stack([now, later]) / np.sqrt(np.mean(now**2, axis=1, keepdims=True) + 1e-5)]
+    copies = [np.roll(copies[0], shift, -1) for shift in range(6)] if symmetries else copies
+    copies += [-copy[..., -np.arange(6)] for copy in copies] if "reflect" in symmetries else []
+    expected = np.linalg.lstsq(*np.concatenate(copies, axis=1))[0].T
+    np.testing.assert_allclose(
+        Decomposition.of(condensed([(now, later)], symmetries)).whole_matrix(0), expected, atol=1e-9
     )
-    np.testing.assert_allclose(kept, exact.dynamics, atol=1e-4)
-    assert np.abs(np.linalg.eigvals(tamed)).max() < 1.001

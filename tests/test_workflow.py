@@ -10,7 +10,7 @@ import pytest
 import xarray as xr
 
 import koopmake
-from koopmake import store
+from koopmake.pipeline import store
 from project import ROOT, Project, install
 
 FIGURE = "results/figures/fig18.pdf"
@@ -52,26 +52,27 @@ def test_the_figure_and_its_models_describe_themselves(original):
     assert float(errors[:, 1:].mean()) == pytest.approx(float(numbers.prediction_loss.sel(rank=21, dt=1)), rel=1e-3)
 
 
-def test_a_second_run_a_touch_a_comment_or_other_cores_rebuild_nothing(built):
+def test_a_second_run_a_touch_a_comment_a_message_or_other_cores_rebuild_nothing(built):
     assert built.rebuilt(FIGURE) == set()
     for pattern in ("src/**/*.py", "config/*", "workflow/**/*.smk", "results/smoke/[dm]*/*.nc"):
         for path in built.root.glob(pattern):
             path.touch()
-    built.edit("src/koopmake/koopman/losses.py", "\nFLOOR =", "\n# A remark.\n\nFLOOR =")
+    built.edit("src/koopmake/data/scoring.py", "\nFLOOR =", "\n# A remark.\n\nFLOOR =")
     built.edit("src/koopmake/koopman/losses.py", "five relative losses", "five losses")
+    built.edit("src/koopmake/koopman/training/trainer.py", "Lower its learning_rate", "Lower the rate")
     built.edit("config/smoke.yaml", "\nks:", "\n# A remark.\nks:")
-    assert built.rebuilt(FIGURE, cores=1) == set()
+    assert built.rebuilt("fig18", cores=1) == set()
 
 
 def test_an_edit_to_drawing_code_only_redraws(built):
     before = (built.root / FIGURE).read_bytes()
-    built.edit("src/koopmake/figures/drawings/time_steps.py", "Test prediction loss", "Loss")
+    built.edit("src/koopmake/studies/paper/ks.py", "Test prediction loss", "Loss")
     assert built.rebuilt(FIGURE) == {"figures/fig18.pdf", FIGURE, "results/figures/fig18.nc"}
     assert (built.root / FIGURE).read_bytes() != before
 
 
 def test_an_edit_to_the_loss_trains_again_but_does_not_simulate(built):
-    built.edit("src/koopmake/koopman/losses.py", "FLOOR = 1e-5", "FLOOR = 2e-5")
+    built.edit("src/koopmake/data/scoring.py", "FLOOR = 1e-5", "FLOOR = 2e-5")
     folders = [path.split("/")[0] for path in built.rebuilt(FIGURE, "--dry-run")]
     assert folders.count("models") == 8
     assert "data" not in folders

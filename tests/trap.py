@@ -41,7 +41,7 @@ def after(owner, name, action):
 
 def lay(order):
     if order["moment"] == "simulation":
-        from koopmake.pde.equations import Equation
+        from koopmake.systems.equations import Equation
 
         # The second call comes from the first block, with the file open and unfinished.
         after(
@@ -50,7 +50,7 @@ def lay(order):
             lambda *_: any(Path().glob(f"results/*/data/.partial.{order['job']}.nc")) and strike(order),
         )
     if order["moment"] == "training":
-        from koopmake.koopman import supervision
+        from koopmake.koopman.training import supervision
 
         supervision.CHECKPOINT_SECONDS = order.get("checkpoint_seconds", 0)
         after(supervision._Supervisor, "__call__", lambda supervisor, *_: strike(order, supervisor))
@@ -60,7 +60,7 @@ def lay(order):
         after(xarray.Dataset, "to_netcdf", lambda _, path: os.truncate(path, 1000) or strike(order))
 
 
-if "koopmake.jobs" in sys.orig_argv and TRAP.exists():
+if "koopmake.pipeline.runner" in sys.orig_argv and TRAP.exists():
     _order = json.loads(TRAP.read_text())
     if json.loads(sys.orig_argv[3])["name"] == _order["job"]:
         lay(_order)

@@ -13,7 +13,7 @@ from PIL import Image, ImageChops
 from koopmake.diff.movements import Movement, movements
 from koopmake.errors import KoopmakeError
 from koopmake.storage.netcdf import read_dataset
-from koopmake.storage.tables import as_csv
+from koopmake.storage.tabulation import as_csv
 
 PIXELS_PER_POINT = 1.25
 

@@ -22,7 +22,7 @@ def _tabulate_cost(folder: str, digests: str) -> None:
     # Imported here because copying, which happens for every result, needs neither.
     import pandas as pd
 
-    from koopmake.storage.tables import as_files, table_of
+    from koopmake.storage.tabulation import as_files, table_of
 
     built, rows = Path(folder), []
     for output, digest in json.loads(digests).items():

@@ -5,7 +5,7 @@ from typing import Any
 import xarray as xr
 
 from koopmake.pipeline.job import Task
-from koopmake.storage.tables import table_of
+from koopmake.storage.tabulation import table_of
 from koopmake.studies.config import Config
 from koopmake.studies.lorenz import slides_claims
 from koopmake.studies.paper import burgers, heat, identity, ks

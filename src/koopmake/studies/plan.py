@@ -11,11 +11,11 @@ from koopmake.pipeline.layers import ConfigLayer, merged, read_layers, read_yaml
 from koopmake.studies import claims
 from koopmake.studies.beyond import accuracy
 from koopmake.studies.config import Config, check_overrides
-from koopmake.studies.lorenz import forecasts, pinn_results
-from koopmake.studies.lorenz.experiments import lorenz_jobs
+from koopmake.studies.lorenz import forecaster_results, pinn_results
+from koopmake.studies.lorenz.jobs import lorenz_jobs
 from koopmake.studies.own.entries import own_entries
 from koopmake.studies.paper import burgers, diagrams, heat, identity, ks
-from koopmake.studies.paper.models import koopman_makers
+from koopmake.studies.paper.jobs import koopman_makers
 from koopmake.studies.result import Result
 
 Topic = Callable[[Config, dict[str, Any]], list[Result]]
@@ -27,7 +27,7 @@ TOPICS: dict[str, Topic] = {
     "Heat equation": heat.results,
     "Burgers equation": burgers.results,
     "Kuramoto-Sivashinsky equation": ks.results,
-    "Lorenz-63": forecasts.results,
+    "Lorenz-63": forecaster_results.results,
     "Lorenz-63 by PINNs": pinn_results.results,
     "Beyond the paper": accuracy.results,
     "Claims": claims.results,

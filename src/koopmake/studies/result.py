@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from koopmake.pipeline.job import Inputs, Job, Task
-from koopmake.storage.tables import as_files
+from koopmake.storage.tabulation import as_files
 from koopmake.studies.style import render
 
 

@@ -17,9 +17,9 @@ from koopmake.data.splitting import Runs, split, window_starts
 from koopmake.errors import KoopmakeError
 from koopmake.koopman.dmd import MOST_PAIRS, Decomposition, condensed
 from koopmake.koopman.fitting.contest import Entrant, decomposed_entrants, hold_contest, refitted, trial_on, verdict
-from koopmake.koopman.fitting.framing import KEPT, choose_scaling, networks_frame
 from koopmake.koopman.fitting.linear import LinearFits
 from koopmake.koopman.fitting.options import FIT_ARCHITECTURES, FitCall, Fitting
+from koopmake.koopman.fitting.scaling import KEPT, choose_scaling, networks_frame
 from koopmake.koopman.frame import Frame
 from koopmake.koopman.model import KoopmanModel
 from koopmake.koopman.rollout import Rollout, stabilised

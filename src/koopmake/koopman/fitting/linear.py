@@ -9,7 +9,7 @@ from koopmake.data.splitting import Runs
 from koopmake.koopman.autoencoder import Autoencoder
 from koopmake.koopman.dmd import Decomposition
 from koopmake.koopman.dynamics import DenseDynamics
-from koopmake.koopman.fitting.framing import sampled_pairs
+from koopmake.koopman.fitting.scaling import sampled_pairs
 from koopmake.koopman.frame import Frame
 from koopmake.koopman.rollout import Rollout
 from koopmake.koopman.settings import LINEAR

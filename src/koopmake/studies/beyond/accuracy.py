@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 from koopmake.data.scoring import Trial
 from koopmake.pipeline.job import Task
 from koopmake.pipeline.store import Entry
-from koopmake.storage.tables import table_of
+from koopmake.storage.tabulation import table_of
 from koopmake.studies.beyond.cole_hopf import draw_learned_transform, learned_transform
 from koopmake.studies.config import Config
 from koopmake.studies.paper.catalogue import DRIFTS, KS_STEPS, MODELS, PAPER_RANKS, ks_problem
 from koopmake.studies.paper.examples import read_model
-from koopmake.studies.paper.models import by_family, data_path, pooled
+from koopmake.studies.paper.jobs import by_family, data_path, pooled
 from koopmake.studies.result import Result
 from koopmake.studies.style import BLACK, BLUE, GREY, HALF_WIDTH, PUBLISHED, VERMILION
 

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from koopmake.forecast.settings import METHODS
 from koopmake.pipeline.job import Task
-from koopmake.studies.diagram import ACCENT, INNER, LATENT, OUTER, STATE, Box, Diagram
+from koopmake.studies.canvas import ACCENT, INNER, LATENT, OUTER, STATE, Box, Diagram
 from koopmake.studies.style import FULL_WIDTH
 
 

@@ -8,9 +8,9 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from koopmake.pipeline.job import Task
-from koopmake.storage.tables import table_of
+from koopmake.storage.tabulation import table_of
 from koopmake.studies.config import Config
-from koopmake.studies.lorenz.experiments import CALM_RHO, forward_runs, inverse_runs
+from koopmake.studies.lorenz.jobs import CALM_RHO, forward_runs, inverse_runs
 from koopmake.studies.lorenz.settings import RHO
 from koopmake.studies.lorenz.valid_time import judging, label, on_grid, read_runs, summary
 from koopmake.studies.result import Result

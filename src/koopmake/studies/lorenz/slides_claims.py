@@ -7,7 +7,7 @@ import xarray as xr
 
 from koopmake.pipeline.job import Task
 from koopmake.studies.config import Config
-from koopmake.studies.lorenz.experiments import CALM_RHO, EXPONENTS, clean_runs, forward_runs
+from koopmake.studies.lorenz.jobs import CALM_RHO, EXPONENTS, clean_runs, forward_runs
 from koopmake.studies.lorenz.settings import RHO
 from koopmake.studies.lorenz.valid_time import exponent_for, is_cut_off, label, read_runs, valid_time
 from koopmake.studies.verdicts import Claim, number, statement

@@ -20,7 +20,7 @@ from koopmake.studies.paper.examples import (
     show_field,
     typical_examples,
 )
-from koopmake.studies.paper.models import by_family, pooled, total
+from koopmake.studies.paper.jobs import by_family, pooled, total
 from koopmake.studies.result import Result
 from koopmake.studies.style import BLACK, BLUE, COLOURS, FULL_WIDTH, GREY, HALF_WIDTH, MARKERS, PUBLISHED, VERMILION
 from koopmake.studies.verdicts import Claim, examples_agree, number, statement

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from koopmake.errors import KoopmakeError
 from koopmake.pipeline.job import Task
+from koopmake.studies.canvas import ACCENT, INNER, LATENT, OUTER, STATE, Diagram
 from koopmake.studies.config import Config
-from koopmake.studies.diagram import ACCENT, INNER, LATENT, OUTER, STATE, Diagram
 from koopmake.studies.paper.examples import read_model
 from koopmake.studies.result import Result
 from koopmake.studies.style import FULL_WIDTH, HALF_WIDTH

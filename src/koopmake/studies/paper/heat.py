@@ -12,7 +12,7 @@ from koopmake.pipeline.job import Files, Inputs, Task
 from koopmake.studies.config import Config
 from koopmake.studies.paper.diagrams import draw_linear_network, layer_sizes
 from koopmake.studies.paper.examples import draw_forecasts, forecasts_of, read_model, typical_examples
-from koopmake.studies.paper.models import total
+from koopmake.studies.paper.jobs import total
 from koopmake.studies.result import Result
 from koopmake.studies.style import BLACK, BLUE, FULL_WIDTH, GREY
 from koopmake.studies.verdicts import Claim, number, statement

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 
 from koopmake.pipeline.job import Task
 from koopmake.seeds import random_stream
+from koopmake.studies.canvas import Diagram
 from koopmake.studies.config import Config
-from koopmake.studies.diagram import Diagram
 from koopmake.studies.result import Result
 from koopmake.studies.style import BLUE, FULL_WIDTH, GREEN, VERMILION
 from koopmake.studies.verdicts import Claim, number, statement

@@ -9,12 +9,12 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from koopmake.pipeline.job import Files, Inputs, Task
-from koopmake.storage.tables import table_of
+from koopmake.storage.tabulation import table_of
 from koopmake.studies.config import Config
 from koopmake.studies.paper.catalogue import KS_STEPS, PAPER_RANKS
 from koopmake.studies.paper.diagrams import draw_outer_network, layer_sizes
 from koopmake.studies.paper.examples import draw_forecasts, family_forecasts
-from koopmake.studies.paper.models import by_family, pooled, total
+from koopmake.studies.paper.jobs import by_family, pooled, total
 from koopmake.studies.result import Result
 from koopmake.studies.style import COLOURS, HALF_WIDTH, MARKERS, PUBLISHED
 from koopmake.studies.verdicts import Claim, examples_agree, number, statement

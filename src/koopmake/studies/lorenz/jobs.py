@@ -22,13 +22,13 @@ EXPONENTS = "lorenz/lyapunov.nc"
 
 
 def _forecast(task: Task) -> xr.Dataset:
-    from koopmake.studies.lorenz.forecasting import run_forecasts
+    from koopmake.studies.lorenz.protocol import run_forecasts
 
     return run_forecasts(task)
 
 
 def _measure_exponents(task: Task) -> xr.Dataset:
-    from koopmake.studies.lorenz.forecasting import run_lyapunov
+    from koopmake.studies.lorenz.protocol import run_lyapunov
 
     return run_lyapunov(task)
 

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from koopmake.pipeline.job import Files, Task
-from koopmake.storage.tables import table_of
+from koopmake.storage.tabulation import table_of
 from koopmake.studies.config import Config
-from koopmake.studies.lorenz.experiments import (
+from koopmake.studies.lorenz.jobs import (
     COMPARED_SYSTEMS,
     EXPONENTS,
     INFERENCES,
