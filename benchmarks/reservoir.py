@@ -8,8 +8,7 @@ import numpy as np
 import xarray as xr
 
 import koopmake
-from koopmake.forecast.fitting import normalised_error
-from koopmake.studies.lorenz.valid_time import valid_time
+from koopmake.studies.lorenz.valid_time import normalised_error, valid_time
 from koopmake.systems.odes import lorenz_system, orbit
 from measuring import run_peer, warm_seconds
 

@@ -3,14 +3,16 @@
 import logging
 import os
 import sys
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
 from koopmake.data.settings import Reading
-from koopmake.errors import exit_on_user_error
+from koopmake.errors import KoopmakeError, exit_on_user_error
 from koopmake.koopman.fitting.options import Fitting
 from koopmake.pipeline import store
 from koopmake.pipeline.process import configure_process
@@ -21,21 +23,47 @@ app = App(
 )
 
 SINGULAR_FLAGS = {"symmetries": "--symmetry"}
+REPORT_KINDS = ("pdf", "png", "svg")
+UNPRINTED = ("lineage", "layout", "remarks")
 PACKAGE = Path(__file__).parent
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 Axis = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
 
-def _joined(names: list[str] | None) -> str | tuple[()]:
-    """An option may be repeated, hold commas, or both."""
-    return ",".join(names) if names else ()
+def _split_at_commas(options: dict[str, Any]) -> dict[str, Any]:
+    """These may be repeated, hold commas, or both."""
+    return options | {name: ",".join(options.pop(name)) for name in ("var", "missing") if options.get(name)}
+
+
+def _require_safe_output(output: Path, inputs: Iterable[Path], *, writes_model: bool = False) -> None:
+    """Before any work is done. A model replaces only a model, and nothing else replaces one."""
+    from koopmake.data.readers import ARRAYS, TEXT, WORKBOOKS
+    from koopmake.storage.netcdf import open_dataset
+
+    if output.is_dir():
+        raise KoopmakeError(f"The output {output} is a folder. Give the name of a file.")
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise KoopmakeError(f"The output {output} is also an input, which would be lost. Choose another name.")
+    if writes_model and output.suffix.lower() in (*TEXT, *ARRAYS, *WORKBOOKS, ".gz"):
+        raise KoopmakeError(f"A model is a netCDF file, and {output} is the name of data. End it in .nc.")
+    holds_model = writes_model
+    with suppress(KoopmakeError), open_dataset(output, decode_cf=False) as earlier:
+        holds_model = "format_version" in earlier.attrs
+    if holds_model != writes_model:
+        raise KoopmakeError(
+            f"{output} holds {'a model' if holds_model else 'data'}, which would be lost. Choose another name."
+        )
+    folder = next(parent for parent in output.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise KoopmakeError(f"{output} cannot be written, as {folder} is not a writable folder. Choose another place.")
 
 
 def _with_options(settings: type[Settings]) -> Callable[[Kind], Kind]:
     """Give a command that takes `**options` a flag for each field of `settings`."""
 
     def flag(name: str, hint: Any) -> Any:
-        return Annotated[hint, Parameter(name=SINGULAR_FLAGS.get(name), allow_leading_hyphen=name.endswith("axis"))]
+        hint, is_signed = tuple[str, ...] if name == "missing" else hint, name.endswith(("axis", "missing"))
+        return Annotated[hint, Parameter(name=SINGULAR_FLAGS.get(name), allow_leading_hyphen=is_signed)]
 
     def decorate(command: Kind) -> Kind:
         show_options(command, settings, flag)
@@ -51,18 +79,28 @@ def _report_deleted(paths: list[Path]) -> None:
 @app.command
 @_with_options(Fitting)
 def fit(data: list[Path], /, *, output: Output, **options: Any) -> None:
-    """Learn a Koopman model from your own data, and test it against DMD and persistence.
+    """Learn a Koopman model from your own data, and test it against DMD, the mean and persistence.
 
     Parameters
     ----------
     data
-        One or more .nc, .npy, .npz, .mat or .csv files.
+        One or more .nc, .npy, .npz, .mat, .csv or .xlsx files.
     output
         The model file to write, such as model.nc.
     """
-    from koopmake.commands import fit_files
+    settings = Fitting.checked(_split_at_commas(options))
+    _require_safe_output(output, data, writes_model=True)
+    from koopmake.data.runs import trajectories_of
 
-    fit_files(data, output, Fitting.checked(options | {"var": _joined(options.get("var"))}))
+    trajectories = trajectories_of(data, settings)
+    # Imported only now, so that bad data is refused at once.
+    from koopmake.koopman.fitting.fit import checkpoint_in, fit_dataset
+    from koopmake.storage.netcdf import write_dataset
+
+    with checkpoint_in(output.parent, trajectories, settings) as checkpoint:
+        model = fit_dataset(trajectories, settings, name=output.name, checkpoint=checkpoint, is_watched=True)
+        write_dataset(model.assign_attrs(data=", ".join(path.name for path in data)), output)
+    print(f"Wrote {output}.")
 
 
 @app.command
@@ -77,7 +115,7 @@ def predict(
     reencode_every: int | None = None,
     var: list[str] | None = None,
     time_axis: Axis = None,
-    start_index: int = -1,
+    start_index: int | None = None,
 ) -> None:
     """Forecast from one state or many, in your data's shape, units and coordinates.
 
@@ -98,16 +136,25 @@ def predict(
     var
         The variables or columns of START to use.
     time_axis
-        The time axis of START, if it is a series and does not say.
+        The time axis of START, if it is a series and does not say, or none if it holds separate states.
     start_index
-        The sample of a series to start from.
+        The sample of a series to start from, counted from the oldest. By default, the latest.
     """
-    from koopmake.commands import predict_file
+    from koopmake.data.states import read_start
+    from koopmake.data.writers import require_writable_kind, write_forecast
+    from koopmake.koopman.model import KoopmanModel
+    from koopmake.loading import load
 
-    reading = Reading.checked({"var": _joined(var), "time_axis": time_axis})
-    predict_file(
-        model, start, output, reading, index=start_index, steps=steps, times=times, reencode_every=reencode_every
-    )
+    reading = Reading.checked(_split_at_commas({"var": var or (), "time_axis": time_axis}))
+    _require_safe_output(output, [model, start])
+    require_writable_kind(output)
+    if not isinstance(loaded := load(model), KoopmanModel):
+        raise KoopmakeError(f"{model} is a forecaster. Use it in Python: koopmake.load(path).forecast(...).")
+    states = read_start(start, reading, loaded.reading, loaded.layout, start_index)
+    forecast = loaded.predict(states, steps, times=times, reencode_every=reencode_every)
+    kind = f"re-encoded every {reencode_every} steps" if reencode_every else "linear"
+    write_forecast(forecast.assign_attrs(model=model.name, forecast=kind), loaded.layout, loaded.clock, output)
+    print(f"Wrote {output}: {forecast.sizes[loaded.layout.time_name]} times, {kind}.")
 
 
 @app.command
@@ -121,9 +168,31 @@ def inspect(model: Path, /, *, output: Annotated[Path | None, Parameter(name=["-
     output
         The .pdf, .png or .svg file to draw. By default, MODEL-report.pdf in the current folder.
     """
-    from koopmake.commands import inspect_file
+    from koopmake.koopman.fitting.verdict import verdict
+    from koopmake.koopman.model import KoopmanModel
+    from koopmake.loading import load
+    from koopmake.storage.files import write_files
+    from koopmake.studies.own.report import draw_report, report_numbers
+    from koopmake.studies.style import render
 
-    inspect_file(model, output or Path(f"{model.stem}-report.pdf"))
+    _require_safe_output(report := output or Path(f"{model.stem}-report.pdf"), [model])
+    if (kind := report.suffix[1:].lower()) not in REPORT_KINDS:
+        raise KoopmakeError(f"The report {report} should end in one of: {', '.join(REPORT_KINDS)}.")
+    loaded = load(model)
+    for key, value in loaded.dataset.attrs.items():
+        if key not in UNPRINTED and value != "":
+            print(f"{key}: {value}")
+    if not isinstance(loaded, KoopmanModel):
+        return
+    radius = loaded.weights.dynamics.spectral_radius()
+    print(f"state: {loaded.layout.describe()}")
+    print(f"spectral radius: {radius:.6f} ({'some modes grow' if radius > 1 else 'no mode grows'})")
+    if "held_out_error" in loaded.dataset:
+        print(verdict(loaded.dataset))
+    elif "validation_loss" in loaded.dataset:
+        print(f"lowest total validation loss: {float(loaded.dataset.validation_loss.sum('term').min()):.3g}")
+    write_files({report.suffix: render(draw_report, report_numbers(loaded), kind)}, report)
+    print(f"Wrote {report}.")
 
 
 @app.command(help_flags=[], version_flags=[])
@@ -177,5 +246,6 @@ def main() -> None:
     log = logging.getLogger("koopmake")
     log.setLevel(logging.INFO)
     log.handlers = [logging.StreamHandler()]
-    with exit_on_user_error():
+    with exit_on_user_error(), warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: log.warning("Warning: %s", message)
         app(sys.argv[1:])

@@ -1,98 +1,108 @@
-"""Data in any accepted form, checked once and brought to one: flat snapshots, trajectory after trajectory."""
+"""Data from any source, checked once and brought to one form: runs of flat states, with NaN in their gaps."""
 
+import dataclasses
 import math
-from collections.abc import Hashable
+import re
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from koopmake.data import axes, names
-from koopmake.data.clock import Clock, same_step
+from koopmake.data.clock import COUNTED, Clock, as_numbers, even_step, same_step
 from koopmake.data.layout import Layout
-from koopmake.data.limits import LARGEST_DATA, LARGEST_STATE, MOST_TRAJECTORIES, require_at_most, unmasked
-from koopmake.data.readers import TEXT, UNNAMED, is_unnamed, read_file, unnamed_dim
+from koopmake.data.limits import LARGEST_DATA, LARGEST_STATE, MOST_TRAJECTORIES, require_at_most
+from koopmake.data.readers import Source, is_unnamed, sources_of
 from koopmake.data.settings import Reading
 from koopmake.errors import KoopmakeError
+from koopmake.settings import inert
+
+SENTINEL = re.compile(r"-?9{2,}(\.9+)?|-999\.25|-3276[78]|32767|65535|-?[\d.]{1,9}e\+(19|[23]\d)")
 
 
-@dataclass(frozen=True)
-class Trajectories:
-    runs: list[np.ndarray]
-    """Each is (time, feature)."""
-    layout: Layout
+class Record(NamedTuple):
+    """One source's runs, which may be stacked along axes, or follow each other in time as a table's do."""
+
+    name: str
+    values: np.ndarray
+    """(stacked, sample, feature), with each run's oldest sample first."""
+    bounds: np.ndarray
+    """The samples at which one run ends and the next begins, with 0 and their number."""
+    skips: np.ndarray
+    """For each sample, whether the clock skips some before it."""
+    times: pd.Index | None
     clock: Clock
+    layout: Layout
+    labels: xr.DataArray
+    """It has the runs' own dimensions and coordinates."""
 
-    def describe(self) -> str:
-        lengths = sorted({len(run) for run in self.runs})
-        count = "1 trajectory" if len(self.runs) == 1 else f"{len(self.runs)} trajectories"
-        samples = f"{lengths[0]}" + (f" to {lengths[-1]}" if len(lengths) > 1 else "")
-        step = f"{self.clock.dt:g} {self.clock.unit}".strip()
-        # Named, so that the user sees which columns were taken for data.
-        labels = [index for index in self.layout.state.indexes.values() if index.dtype.kind == "O"]
-        entries = "".join(f", with {names.listed(index)}" for index in labels)
-        return f"{count} of {samples} samples, dt = {step}; a state is {self.layout.describe()}{entries}"
+    def spans(self) -> Iterator[tuple[np.ndarray, int, int]]:
+        """Each run as rows of a block, without the empty ones that pad it to the length of the longest."""
+        for block, is_empty in zip(self.values, np.isnan(self.values).all(axis=2), strict=True):
+            for first, stop in pairwise(self.bounds):
+                if is_empty[first] or is_empty[stop - 1]:
+                    present = first + np.flatnonzero(~is_empty[first:stop])
+                    first, stop = (present[0], present[-1] + 1) if len(present) else (first, first)
+                yield block, first, stop
 
-
-def _from_array(array: Any, reading: Reading, *, is_one_run: bool) -> tuple[xr.Dataset, Reading]:
-    """In Python, a bare array is (trajectory, time, space...) or (time, space) unless the caller says otherwise."""
-    values = unmasked(array)
-    if reading.time_axis is None:
-        is_many = values.ndim > 2 and not is_one_run
-        default = {
-            "time_axis": str(int(is_many)),
-            "trajectory_axis": reading.trajectory_axis or ("0" if is_many else "none"),
-        }
-        reading = reading.model_copy(update=default)
-    return xr.Dataset({UNNAMED: ([unnamed_dim(axis) for axis in range(values.ndim)], values)}), reading
+    def runs(self) -> list[np.ndarray]:
+        """A gap in the clock, however long, becomes one row of NaN."""
+        runs, has_skips = [], self.skips.any()
+        for block, first, stop in self.spans():
+            gaps = 1 + np.flatnonzero(self.skips[first + 1 : stop]) if has_skips else ()
+            runs.append(np.insert(block[first:stop], gaps, np.nan, axis=0) if len(gaps) else block[first:stop])
+        return runs
 
 
-def _sources(data: Any, reading: Reading, *, is_one_run: bool = False) -> list[tuple[str, xr.Dataset, Reading]]:
-    if isinstance(data, list | tuple):
-        return [source for part in data for source in _sources(part, reading, is_one_run=True)]
-    if isinstance(data, str | Path):
-        settled = Reading(dt=reading.dt) if Path(data).suffix.lower() in TEXT else reading
-        return [(str(data), dataset, settled) for dataset in read_file(Path(data), reading)]
-    if isinstance(data, xr.DataArray):
-        return [("The data", data.to_dataset(name=UNNAMED if data.name is None else data.name), reading)]
-    if isinstance(data, xr.Dataset):
-        chosen = [names.find(name, data.data_vars, "The data has no variable") for name in reading.var]
-        return [("The data", data[chosen] if chosen else data, reading)]
-    return [("The data", *_from_array(data, reading, is_one_run=is_one_run))]
+def _in_order(numbers: np.ndarray, runs: np.ndarray, times: pd.Index, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """The samples by run and time, and whether each step stays in one run. Time that starts again begins a run."""
+    order = np.lexsort((numbers, runs))
+    if ((np.diff(numbers[order]) == 0) & (np.diff(runs[order]) == 0)).any():
+        order = np.argsort(runs, kind="stable")
+        steps, is_same = np.diff(numbers[order]), np.diff(runs[order]) == 0
+        if ((steps == 0) & is_same).any() or np.mean(steps[is_same] > 0) < 0.5:
+            raise KoopmakeError(
+                f"{name} has the time {times[times.duplicated()][0]} more than once. Delete the repeated rows, or if "
+                "they belong to separate runs, name the column that tells them apart with --trajectory-axis."
+            )
+        return order, is_same & (steps > 0)
+    return order, np.diff(runs[order]) == 0
 
 
-def _clock(name: str, dataset: xr.Dataset, time: Hashable, dt: float | None) -> Clock:
-    times = axes.clock_coordinate(dataset, time)
-    if times is None or len(times) < 2:
-        stated = dataset.attrs.get("dt")
-        dt = dt or (float(stated) if isinstance(stated, float | np.floating) and stated > 0 else None)
-        return Clock(dt) if dt else Clock(1.0, "steps")
-    clock = Clock.of(times.values, str(times.attrs.get("units", "")), name)
-    if dt is None or same_step(dt, clock.dt):
-        return clock._replace(dt=dt or clock.dt)
-    if clock == Clock(1.0):  # times that merely count the samples
-        return Clock(dt)
-    raise KoopmakeError(f"{name} has the time step {clock.dt:g} {clock.unit}, but --dt says {dt:g}. Leave --dt out.")
+def _timed(source: Source, time: Hashable) -> tuple[xr.Dataset, np.ndarray, np.ndarray, Clock]:
+    """The dataset in order, whether each step stays in one run, whether it skips samples, and the clock."""
+    name, dataset, reading = source
+    coordinate, label = axes.clock_coordinate(dataset, time), dataset.attrs.get("run_name")
+    if coordinate is not None and coordinate.isnull().any():  # never written, or a line of notes
+        dataset = dataset.isel({time: coordinate.notnull().values})
+        coordinate = dataset[coordinate.name]
+    runs = pd.factorize(dataset[label].values)[0] if label else np.zeros(dataset.sizes[time], int)
+    times = pd.RangeIndex(len(runs)) if coordinate is None else coordinate.variable.to_index()
+    if not len(times):
+        raise KoopmakeError(f"{name} has no sample with a time.")
+    numbers, unit = as_numbers(times, "" if coordinate is None else str(coordinate.attrs.get("units", "")), name)
+    order, is_step = _in_order(numbers, runs, times, name)
+    if (np.diff(order) != 1).any():
+        dataset = dataset.isel({time: order})
+    skips, stated = np.zeros_like(is_step), dataset.attrs.get("dt")
+    clock = Clock(1.0, COUNTED)
+    if coordinate is not None and is_step.any():
+        step, skips = even_step(numbers[order], is_step, times[order], name)
+        clock = Clock.of_seconds(step) if times.dtype.kind not in "fiu" and unit == "seconds" else Clock(step, unit)
+    elif isinstance(stated, int | float | np.number) and stated > 0:
+        clock = Clock(float(stated))
+        if reading.dt and not same_step(reading.dt, clock.dt):
+            raise KoopmakeError(f"{name} has dt = {clock}, but --dt says {reading.dt:g}. Leave --dt out.")
+    return dataset, is_step, skips, clock.with_step(reading.dt, name)
 
 
-def _trimmed(run: np.ndarray, name: str, layout: Layout) -> np.ndarray:
-    """Without the empty samples that pad it to the length of the longest trajectory."""
-    if np.isfinite(run).all():
-        return run
-    present = np.flatnonzero(~np.isnan(run).all(axis=1))
-    first, stop = (present[0], present[-1] + 1) if len(present) else (0, 0)
-    if (bad := ~np.isfinite(run[first:stop])).any():
-        sample, feature = np.unravel_index(bad.argmax(), bad.shape)
-        raise KoopmakeError(
-            f"{name} holds {run[first + sample, feature]} at sample {first + sample}, {layout.place(int(feature))}. "
-            "Fill the gap, or leave that part out."
-        )
-    return run[first:stop]
-
-
-def _read(name: str, dataset: xr.Dataset, reading: Reading) -> Trajectories:
+def read_record(source: Source, like: Layout | None = None, missing: Collection[Any] = ()) -> Record:
+    """With `like`, its states have that layout, whatever the order of its variables, axes and columns."""
+    name, dataset, reading = source
     if not dataset.data_vars:
         raise KoopmakeError(f"{name} has no variables.")
     for variable, values in dataset.data_vars.items():
@@ -100,40 +110,122 @@ def _read(name: str, dataset: xr.Dataset, reading: Reading) -> Trajectories:
             raise KoopmakeError(f"{name}: {variable!r} should be numbers over time, not {values.dtype} {values.shape}.")
     widest = axes.widest_variable(dataset)
     time = axes.time_dim(widest, reading.time_axis)
-    leading = [*axes.trajectory_dims(widest, time, reading.trajectory_axis), time]
+    stacked = axes.trajectory_dims(widest, time, reading.trajectory_axis)
+    leading = [*stacked, time]
     for variable, values in dataset.data_vars.items():
-        if missing := set(leading) - set(values.dims):
-            raise KoopmakeError(f"{name}: {variable!r} does not vary along {missing.pop()!r}. Leave it out with --var.")
-    require_at_most(math.prod(dataset.sizes[dim] for dim in leading[:-1]), MOST_TRAJECTORIES, f"trajectories in {name}")
+        if absent := set(leading) - set(values.dims):
+            raise KoopmakeError(f"{name}: {variable!r} does not vary along {absent.pop()!r}. Leave it out with --var.")
     state_size = sum(values.size for values in dataset.values()) // math.prod(dataset.sizes[dim] for dim in leading)
     require_at_most(state_size, LARGEST_STATE, f"values in one state of {name}")
-    clock = _clock(name, dataset, time, reading.dt)
-    free = (name for name in ("x", "y", "z") if name not in {*dataset.variables, *dataset.dims})
-    unnamed = [dim for dim in widest.dims if is_unnamed(dim) and dim not in leading]
-    dataset = dataset.rename(dict(zip(unnamed, free, strict=False))).compute()
-    times = axes.clock_coordinate(dataset, time)
-    time_name = str(time if times is None else times.name)
-    layout = Layout.of(dataset, leading, time_name="time" if is_unnamed(time_name) else time_name)
-    flat = layout.flatten({key: values.transpose(*leading, ...).values for key, values in dataset.items()})
-    flat = flat.reshape(-1, *flat.shape[-2:])
-    where = [f"{name}, trajectory {index}," if len(flat) > 1 else name for index in range(len(flat))]
-    return Trajectories([_trimmed(run, place, layout) for run, place in zip(flat, where, strict=True)], layout, clock)
+    dataset, is_step, skips, clock = _timed(source, time)
+    bounds = np.flatnonzero(np.r_[True, ~is_step, True])
+    shape = {dim: dataset.sizes[dim] for dim in stacked}
+    require_at_most(math.prod(shape.values()) * (len(bounds) - 1), MOST_TRAJECTORIES, f"trajectories in {name}")
+
+    coordinate, label = axes.clock_coordinate(dataset, time), dataset.attrs.get("run_name", "")
+    labels = {
+        key: values.variable for key, values in dataset.coords.items() if values.dims and set(values.dims) <= set(shape)
+    }
+    if label or len(bounds) > 2:
+        shape[label or "run"] = len(bounds) - 1
+        labels |= {label: xr.Variable(label, dataset[label].values[bounds[:-1]])} if label else {}
+    if like is None:
+        free = (name for name in ("x", "y", "z") if name not in {*dataset.variables, *dataset.dims})
+        dataset = dataset.rename(
+            dict(zip(filter(lambda d: is_unnamed(d) and d not in leading, widest.dims), free, strict=False))
+        )
+        time_name = str(time if coordinate is None else coordinate.name)
+        like = Layout.of(dataset, leading, "time" if is_unnamed(time_name) else time_name, label)
+    arrays = like.matched(dataset, leading, name)
+    flat = like.flatten({key: values.transpose(*leading, ...).values for key, values in arrays.items()})
+    for marker in (number for number in missing if number != "none"):
+        flat = np.where(flat == flat.dtype.type(marker), np.nan, flat)
+    return Record(
+        name,
+        flat.reshape(-1, *flat.shape[-2:]),
+        bounds,
+        np.r_[False, skips],
+        None if coordinate is None else coordinate.variable.to_index(),
+        clock,
+        like,
+        xr.DataArray(np.zeros(list(shape.values()), bool), labels, list(shape)),
+    )
+
+
+@inert
+def _require_no_sentinel(record: Record) -> None:
+    """A number such as -999 that lies far outside the rest is more likely a mark for a gap than a measurement."""
+    flat = record.values.reshape(-1, record.values.shape[-1])
+    extremes = np.array([np.fmin.reduce(flat), np.fmax.reduce(flat)])
+    large = np.unique(extremes[np.abs(extremes) >= 99])
+    for value in np.unique([*large[:5], *large[-5:]]).astype(flat.dtype):
+        if SENTINEL.fullmatch(f"{value:.6g}") and np.isclose(value, float(f"{value:.6g}"), rtol=1e-6):
+            others = flat[:, (extremes == value).any(axis=0)]
+            others = others if (np.isfinite(others) & (others != value)).any() else flat
+            others = others[np.isfinite(others) & (others != value)].astype(float)
+            if len(others) and np.abs(others - value).min() > np.ptp(others):
+                raise KoopmakeError(
+                    f"{record.name} holds {value:g}, far from its other values. If that marks a missing value, give "
+                    f"--missing {value!s}. If it is data, give --missing none."
+                )
+
+
+@dataclass(frozen=True)
+class Trajectories:
+    runs: list[np.ndarray]
+    """Each is (time, feature). A sample with a NaN is a gap."""
+    layout: Layout
+    clock: Clock
+    is_dated: bool
+
+    @inert
+    def describe(self) -> str:
+        lengths = sorted({len(run) for run in self.runs})
+        count = "1 trajectory" if len(self.runs) == 1 else f"{len(self.runs)} trajectories"
+        samples = f"{lengths[0]}" + (f" to {lengths[-1]}" if len(lengths) > 1 else "")
+        # Named, so that the user sees which columns were taken for data.
+        labels = [index for index in self.layout.state.indexes.values() if index.dtype.kind == "O"]
+        entries = "".join(f", with {names.listed(index)}" for index in labels)
+        if self.layout.present is not None:
+            entries += f"; {(~self.layout.present).sum()} values that are always missing are set aside"
+        return f"{count} of {samples} samples, dt = {self.clock}; a state is {self.layout.describe()}{entries}"
 
 
 def trajectories_of(data: Any, reading: Reading) -> Trajectories:
-    """`data` is an array, a DataArray, a Dataset, a path, or a list of those."""
-    sources = _sources(data, reading)
-    if not sources:
+    """`data` is an array, a pandas or xarray object, a path, or a list of those."""
+    if not (sources := sources_of(data, reading)):
         raise KoopmakeError("The data is an empty list. Give at least one trajectory.")
     require_at_most(
-        sum(v.size for _, dataset, _ in sources for v in dataset.values()), LARGEST_DATA, "values in the data"
+        sum(values.size for source in sources for values in source.dataset.values()), LARGEST_DATA, "values in the data"
     )
-    parts = [_read(*source) for source in sources]
-    first = parts[0]
-    for number, (part, (name, *_)) in enumerate(zip(parts, sources, strict=True)):
-        if not part.layout.matches(first.layout) or not same_step(part.clock.dt, first.clock.dt):
+    first = read_record(sources[0], None, reading.missing)
+    records = [first, *(read_record(source, first.layout, reading.missing) for source in sources[1:])]
+    layout, gaps, samples = first.layout, np.zeros(first.layout.size, int), 0
+    for record in records:
+        if not record.clock.agrees_with(first.clock):
             raise KoopmakeError(
-                f"Part {number} ({name}) has {part.describe()}, but the first has {first.describe()}. "
-                "All need the same time step, variables and grid, in the same order."
+                f"{record.name} has the time step {record.clock}, but {first.name} has {first.clock}. Resample "
+                f"them alike."
             )
-    return Trajectories([run for part in parts for run in part.runs], first.layout, first.clock)
+        if (is_infinite := np.isinf(record.values)).any():
+            _, sample, feature = np.unravel_index(is_infinite.argmax(), is_infinite.shape)
+            raise KoopmakeError(
+                f"{record.name} holds inf at sample {sample}, {layout.place(int(feature))}. Correct or blank it."
+            )
+        if not reading.missing:
+            _require_no_sentinel(record)
+        is_gap = np.isnan(record.values).reshape(-1, layout.size)
+        is_gap = is_gap[~is_gap.all(axis=1)]
+        gaps, samples = gaps + is_gap.sum(axis=0), samples + len(is_gap)
+    if not (present := gaps < samples).any():
+        raise KoopmakeError(f"{first.name} holds only missing values. Check --var and --missing.")
+    if not present.all():
+        records = [record._replace(values=record.values[..., present]) for record in records]
+        layout = dataclasses.replace(layout, present=present)
+    runs = [run for record in records for run in record.runs() if len(run)]
+    if gaps[present].any() and 10 * sum(np.isfinite(run).all(axis=1).sum() for run in runs) < samples:
+        raise KoopmakeError(
+            f"Nine samples in ten lack a value, most often {layout.place(int(gaps[present].argmax()))}. Fill the gaps, "
+            "leave that quantity out with --var, or blank those cells at every time."
+        )
+    return Trajectories(runs, layout, first.clock, first.times is not None and first.times.dtype.kind not in "fiu")

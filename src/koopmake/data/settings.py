@@ -1,14 +1,20 @@
 """What a user says about a file, where the file does not say it."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
 from koopmake.settings import Positive, Settings
 
 
-def _as_names(names: Any) -> Any:
-    return tuple(names.split(",")) if isinstance(names, str) else names
+def _as_list(values: Any) -> Any:
+    return (
+        tuple(values.split(","))
+        if isinstance(values, str)
+        else (values,)
+        if isinstance(values, int | float)
+        else values
+    )
 
 
 def _as_text(axis: Any) -> Any:
@@ -21,7 +27,7 @@ Axis = Annotated[str, BeforeValidator(_as_text)]
 
 class Reading(Settings):
     var: Annotated[
-        tuple[str, ...], BeforeValidator(_as_names), Field(description="The variables or columns to use.")
+        tuple[str, ...], BeforeValidator(_as_list), Field(description="The variables or columns to use.")
     ] = ()
     dt: Annotated[Positive | None, Field(description="The time between samples, if the data has no times.")] = None
     time_axis: Annotated[
@@ -30,3 +36,12 @@ class Reading(Settings):
     trajectory_axis: Annotated[
         Axis | None, Field(description="The axis or column that counts separate trajectories, or none.")
     ] = None
+    missing: Annotated[
+        tuple[float | Literal["none"], ...],
+        BeforeValidator(_as_list),
+        Field(description="The numbers that mark a missing value, such as -999, or none."),
+    ] = ()
+
+    def or_else(self, **defaults: Any) -> Self:
+        """With these where the user said nothing."""
+        return self.model_copy(update={key: value for key, value in defaults.items() if not getattr(self, key)})

@@ -1,4 +1,4 @@
-"""Training, validation and test data that share no snapshot, and the forecasts that are made in each."""
+"""Training, validation and test data that share no snapshot and have no gap, and the forecasts made in each."""
 
 import hashlib
 from typing import NamedTuple
@@ -23,6 +23,36 @@ class Split(NamedTuple):
     horizon: int
     description: str
     is_in_time: bool = False
+    train_with_gaps: Runs | None = None
+    """The training runs before they were cut at their gaps, if they had any."""
+
+
+def whole_pieces(runs: Runs, least: int = 2) -> Runs:
+    """The stretches between gaps that have at least that many samples."""
+    pieces = []
+    for run in runs:
+        if np.isnan(run.sum()):
+            edges = np.flatnonzero(np.diff(np.r_[False, ~np.isnan(run).any(axis=1), False]))
+            pieces += [run[first:stop] for first, stop in edges.reshape(-1, 2)]
+        else:
+            pieces.append(run)
+    return [piece for piece in pieces if len(piece) >= least]
+
+
+def _without_gaps(parts: Split) -> Split:
+    """The horizon is cut until most of the samples of each part lie in stretches that are longer."""
+    pieces = [whole_pieces(part) for part in parts[:3]]
+    if not all(pieces):
+        raise KoopmakeError("The gaps leave no two samples in a row to train, validate or test on. Fill some of them.")
+    lengths = [np.sort([len(piece) for piece in part]) for part in pieces]
+    typical = min(int(each[np.searchsorted(np.cumsum(each), each.sum() / 2)]) for each in lengths)
+    if all(sum(map(len, before)) == after.sum() for before, after in zip(parts[:3], lengths, strict=True)):
+        return parts
+    horizon = min(parts.horizon, max(typical // 2, 1))
+    train, validation, test = ([piece for piece in part if len(piece) > horizon] for part in pieces)
+    whole, possible = (sum(max(len(run) - horizon, 0) for run in runs) for runs in (train, parts.train))
+    note = f"; {possible - whole} of {possible} training windows cross a gap and are left out"
+    return Split(train, validation, test, horizon, parts.description + note, parts.is_in_time, parts.train)
 
 
 def _by_trajectory(runs: Runs, horizon: int, random: np.random.Generator) -> Split:
@@ -66,7 +96,7 @@ def split(runs: Runs, horizon: int, random: np.random.Generator, most: int | Non
     # A repeated trajectory would be tested after being trained on.
     distinct = list({hashlib.sha256(run.tobytes()).digest(): run for run in runs if len(run) > 1}.values())
     is_many = len(distinct) >= FEWEST_TRAJECTORIES or (len(distinct) >= 3 and max(map(len, distinct)) < FEWEST_SAMPLES)
-    return _by_trajectory(distinct, horizon, random) if is_many else _in_time(distinct or runs, horizon)
+    return _without_gaps(_by_trajectory(distinct, horizon, random) if is_many else _in_time(distinct or runs, horizon))
 
 
 def window_starts(runs: Runs, horizon: int, most: int | None = None) -> np.ndarray:
@@ -79,3 +109,7 @@ def window_starts(runs: Runs, horizon: int, most: int | None = None) -> np.ndarr
         chosen = ((np.arange(most) + np.arange(most) * np.sqrt(0.5) % 1) * (ends[-1] / most)).astype(int)
     run = np.searchsorted(ends, chosen, side="right")
     return np.column_stack([run, chosen - (ends - counts)[run]])
+
+
+def windows_of(runs: Runs, horizon: int, most: int) -> Runs:
+    return [runs[run][first : first + horizon + 1] for run, first in window_starts(runs, horizon, most)]

@@ -1,11 +1,17 @@
-"""A forecast as a file, in the shape that the model's data had."""
+"""A forecast as a file or a table, with the names, labels and times that the model's data had."""
 
+import re
+import zipfile
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import scipy.io
 import xarray as xr
 
+from koopmake.data import axes
+from koopmake.data.clock import Clock
 from koopmake.data.layout import Layout
 from koopmake.errors import KoopmakeError
 from koopmake.storage.files import replacing
@@ -24,36 +30,88 @@ def _as_text(label: object) -> object:
     return f"'{label}" if isinstance(label, str) and label.startswith(("=", "+", "-", "@")) else label
 
 
-def _as_csv(forecast: xr.Dataset, layout: Layout) -> str:
-    field = next(iter(forecast.values()))
-    if len(forecast) > 1 or len(layout.state.dims) != 1 or field.dtype.kind == "c":
-        raise KoopmakeError(f"A state of {layout.describe()} does not fit in a row of a CSV. Write .nc instead.")
-    table = field.to_series().unstack(list(layout.state.dims), sort=False)
-    return table.rename(columns=_as_text).to_csv(lineterminator="\n")
+def as_table(forecast: xr.Dataset, layout: Layout, clock: Clock) -> pd.DataFrame:
+    """A row for each run and time."""
+    if any(one.ndim > 1 or one.dtype.kind == "c" for one in layout.state.values()):
+        raise KoopmakeError(f"A state of {layout.describe()} does not fit in a row of a table. Write .nc instead.")
+    time = layout.time_name
+    runs = [dim for dim in axes.widest_variable(forecast).dims if dim != time and dim not in layout.state.dims]
+    rows = pd.MultiIndex.from_product([forecast.get_index(dim) for dim in (*runs, time)], names=[*runs, time]).to_frame(
+        index=False
+    )
+    if f"start_{time}" in forecast.coords:
+        starts = forecast[f"start_{time}"].variable.set_dims({dim: forecast.sizes[dim] for dim in runs})
+        after = cache(partial(clock.after, elapsed=forecast[time].values))
+        first, *others = map(after, starts.values.ravel())
+        rows[time] = first.append(others)
+    parts = [rows]
+    for name, one in layout.state.items():
+        labels = list(one[one.dims[0]].values) if one.ndim else [name]
+        labels = [f"{name} {label}" for label in labels] if one.ndim and len(layout.state) > 1 else labels
+        parts.append(
+            pd.DataFrame(
+                forecast[name].transpose(*runs, time, ...).values.reshape(len(rows), -1), columns=labels, copy=False
+            )
+        )
+    return pd.concat(parts, axis=1)
 
 
-def write_forecast(forecast: xr.Dataset, layout: Layout, path: Path) -> None:
+def _in_utc(forecast: xr.Dataset) -> xr.Dataset:
+    """Only text can hold a zone."""
+    for name, coordinate in forecast.coords.items():
+        if getattr(coordinate.dtype, "tz", None) or isinstance(coordinate.values.flat[0], pd.Timestamp):
+            times = pd.DatetimeIndex(coordinate.to_index() if coordinate.ndim == 1 else coordinate.values.ravel())
+            attrs = {"time_zone": str(times.tz)} if times.tz else {}
+            utc = times.tz_convert(None) if times.tz else times
+            forecast = forecast.assign_coords({name: (coordinate.dims, utc.values.reshape(coordinate.shape), attrs)})
+    return forecast
+
+
+def _write_netcdf(forecast: xr.Dataset, path: Path) -> None:
+    allowed = {name: re.sub(r"/|^[^\w]", "_", str(name)).strip() for name in (*forecast.variables, *forecast.dims)}
+    forecast = forecast.rename({old: new for old, new in allowed.items() if old != new}).copy()
+    for coordinate in forecast.coords.values():
+        coordinate.encoding["_FillValue"] = None
+    for values in forecast.values():
+        # There xarray keeps it out of the `coordinates` attribute.
+        values.encoding |= {key: values.attrs.pop(key) for key in ["grid_mapping"] if key in values.attrs}
+    write_dataset(forecast.assign_attrs(Conventions="CF-1.11"), path)
+
+
+def write_forecast(forecast: xr.Dataset, layout: Layout, clock: Clock, path: Path) -> None:
     suffix = path.suffix.lower()
     if suffix == ".csv":
-        with replacing(path) as partial:
-            partial.write_text(_as_csv(forecast, layout), encoding="utf-8")
+        table = as_table(forecast, layout, clock)
+        for column, values in enumerate(table.dtypes):
+            if values.kind == "O":
+                table.isetitem(column, table.iloc[:, column].map(_as_text))
+        with replacing(path) as scratch:
+            table.rename(columns=_as_text).to_csv(scratch, index=False, lineterminator="\n", encoding="utf-8")
         return
-    forecast = forecast.transpose(..., layout.time_name) if layout.time_is_last else forecast
+    forecast = _in_utc(forecast.transpose(..., layout.time_name) if layout.time_is_last else forecast)
     if suffix == ".nc":
-        write_dataset(forecast, path)
+        _write_netcdf(forecast, path)
         return
     if suffix == ".npy" and len(forecast) > 1:
         raise KoopmakeError("A .npy file holds one variable, and this forecast has several. Write .npz or .nc instead.")
+    as_text = "O" if suffix == ".npz" else "OMm"
     arrays = {
-        str(name): one.values.astype(str)
-        if one.dtype.kind in "OM" and (suffix, one.dtype.kind) != (".npz", "M")
-        else one.values
+        str(name): one.values.astype(str) if one.dtype.kind in as_text else one.values
         for name, one in forecast.variables.items()
     }
-    with replacing(path) as partial, partial.open("wb") as file:
+    with replacing(path) as scratch, scratch.open("wb") as file:
         if suffix == ".npy":
             np.save(file, next(iter(forecast.values())).values)
         elif suffix == ".npz":
-            np.savez(file, allow_pickle=False, **arrays)
+            with zipfile.ZipFile(file, "w") as archive:  # np.savez would take a variable called `file` for its argument
+                for name, array in arrays.items():
+                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                        np.save(member, array)
         else:
-            scipy.io.savemat(file, arrays)
+            scipy.io.savemat(
+                file,
+                {
+                    re.sub(r"^(?=[^A-Za-z])", "v", re.sub(r"\W", "_", name, flags=re.ASCII)): array
+                    for name, array in arrays.items()
+                },
+            )

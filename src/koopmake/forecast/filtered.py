@@ -18,7 +18,7 @@ from koopmake.errors import KoopmakeError
 from koopmake.forecast.polynomial import Polynomial, monomial_count, monomial_factors, monomials
 from koopmake.forecast.regression import Regression
 from koopmake.forecast.settings import FilteredSettings
-from koopmake.forecast.stepper import Fitter, Stepper
+from koopmake.forecast.stepper import Fitter, Series, Stepper
 from koopmake.systems.integration import increment, step_average, step_changes
 
 MOST_COEFFICIENTS = 700
@@ -27,11 +27,12 @@ LEAST_NOISE = 1e-6
 """Below it, the covariance would span more digits than float64 has."""
 
 
-def estimate_noise(standardised: np.ndarray) -> np.ndarray:
+def estimate_noise(standardised: Series) -> np.ndarray:
     """Each variable's white noise. Repeated differences remove a smooth signal and magnify noise by a known factor."""
     estimates = [
-        np.diff(standardised, order, axis=0).std(axis=0) / math.sqrt(math.comb(2 * order, order))
-        for order in range(1, 13)
+        np.diff(standardised.values, order, axis=0)[standardised.spans(order)].std(axis=0)
+        / math.sqrt(math.comb(2 * order, order))
+        for order in range(1, min(13, standardised.ages.max() + 1))
     ]
     return np.min(estimates, axis=0)
 
@@ -52,8 +53,11 @@ class Filtered(Stepper):
         field = Polynomial(self.field.factors, coefficients.reshape(self.field.coefficients.shape))
         return increment(field, standardised, 1.0)
 
-    def assimilate(self, samples: Array) -> tuple[Array, Array]:
-        """The mean and covariance of (standardised state, coefficients) after the last sample."""
+    def assimilate(self, samples: Array, ages: Array | None = None) -> tuple[Array, Array]:
+        """The mean and covariance of (standardised state, coefficients) after the last sample.
+
+        Where `ages` is zero a new stretch begins, and only the coefficients carry over.
+        """
         size = samples.shape[1]
 
         def advance(joint: Array) -> tuple[Array, Array]:
@@ -71,10 +75,19 @@ class Filtered(Stepper):
             covariance = covariance - gain @ covariance[:size]
             return (mean.at[:size].set(state) + gain @ (sample - state), (covariance + covariance.T) / 2), None
 
+        def begin(belief: tuple[Array, Array], sample: Array) -> tuple[tuple[Array, Array], None]:
+            mean, covariance = belief
+            fresh = jax.scipy.linalg.block_diag(jnp.diag(self.noise_variance), covariance[size:, size:])
+            return (mean.at[:size].set(sample), fresh), None
+
+        def take(belief: tuple[Array, Array], row: tuple[Array, Any]) -> tuple[tuple[Array, Array], None]:
+            sample, age = row
+            return absorb(belief, sample) if age is None else jax.lax.cond(age > 0, absorb, begin, belief, sample)
+
         standardised = self.scaling(samples)
         mean = jnp.concatenate([standardised[0], self.field.coefficients.ravel()])
         covariance = jax.scipy.linalg.block_diag(jnp.diag(self.noise_variance), self.covariance)
-        return jax.lax.scan(absorb, (mean, covariance), standardised[1:])[0]
+        return jax.lax.scan(take, (mean, covariance), (standardised[1:], None if ages is None else ages[1:]))[0]
 
     def synchronise(self, history: Array) -> tuple[Array, Any]:
         mean, size = self.assimilate(history)[0], history.shape[1]
@@ -84,9 +97,9 @@ class Filtered(Stepper):
         return state + self.scaling.deviation * self._change(self.scaling(state), memory), memory
 
 
-def _refined(model: Filtered, series: np.ndarray) -> Filtered:
-    size = series.shape[1]
-    mean, covariance = map(np.array, eqx.filter_jit(Filtered.assimilate)(model, jnp.asarray(series)))
+def _refined(model: Filtered, series: Series) -> Filtered:
+    size = series.values.shape[1]
+    mean, covariance = map(np.array, eqx.filter_jit(Filtered.assimilate)(model, *map(jnp.asarray, series)))
     field = Polynomial(model.field.factors, mean[size:].reshape(-1, size))
     return dataclasses.replace(model, field=field, covariance=covariance[size:, size:])
 
@@ -118,14 +131,19 @@ class FilteredFitter(Fitter[FilteredSettings]):
             )
         return settings
 
-    def fit(self, series: np.ndarray, settings: FilteredSettings) -> list[Stepper]:
-        standardised, size = self.scaling(series), series.shape[1]
-        noise = estimate_noise(standardised) if settings.noise is None else np.full(size, settings.noise)
+    def fit(self, series: Series, settings: FilteredSettings) -> list[Stepper]:
+        standardised, size = self.scaling(series.values), series.values.shape[1]
+        noise = (
+            estimate_noise(series._replace(values=standardised))
+            if settings.noise is None
+            else np.full(size, settings.noise)
+        )
         variance = np.maximum(noise, LEAST_NOISE) ** 2
         # The filter linearises about its estimate, so it starts from a regression that is already close.
         factors = monomial_factors(size, settings.degree)
-        features = step_average(monomials(standardised, factors), 8)
-        start = Polynomial(factors, Regression(features, step_changes(standardised, 8)).solve(1e-10))
+        nodes = min(8, (int(series.ages.max()) + 1) // 2 * 2)
+        features, whole = step_average(monomials(standardised, factors), nodes), series.spans(nodes - 1)
+        start = Polynomial(factors, Regression(features[whole], step_changes(standardised, nodes)[whole]).solve(1e-10))
         prior = variance.mean() * np.eye(start.coefficients.size)
         # A filter that trusts its field keeps the errors of its first linearisations for good. So a first pass,
         # which trusts it little, gives the start and its uncertainty.

@@ -13,7 +13,7 @@ from scipy.interpolate import make_interp_spline
 
 from koopmake.forecast.regression import Regression, require_room
 from koopmake.forecast.settings import MultistepSettings
-from koopmake.forecast.stepper import Fitter, Scaling, Stepper
+from koopmake.forecast.stepper import Fitter, Scaling, Series, Stepper
 from koopmake.systems.integration import VectorField, increment, step_average
 
 BATCH = 128
@@ -75,7 +75,7 @@ def _train(network: FieldNetwork, series: Array, changes: Array, batches: Array,
     return eqx.combine(jax.lax.scan(take_step, (weights, optimiser.init(weights)), batches)[0][0], rest)
 
 
-def _collocation(network: FieldNetwork, scaling: Scaling, series: np.ndarray, ridge: float) -> Regression:
+def _collocation(network: FieldNetwork, scaling: Scaling, series: Series, ridge: float) -> Regression:
     """The last layer's least-squares problem: the field, integrated across each step, should give its change.
 
     Multistep formulas on the samples alone cap the accuracy. Gauss quadrature needs the path between samples, so
@@ -84,15 +84,20 @@ def _collocation(network: FieldNetwork, scaling: Scaling, series: np.ndarray, ri
     nodes, weights = np.polynomial.legendre.leggauss(GAUSS_NODES)
     nodes, weights, powers = (nodes + 1) / 2, weights / 2, np.arange(GAUSS_NODES)
     integrals = nodes[:, None] ** (powers + 1) / (powers + 1) @ np.linalg.inv(nodes[:, None] ** powers)
-    standardised, changes = scaling(series), np.diff(series, axis=0) / scaling.deviation
-    times = np.arange(len(series))
-    path = make_interp_spline(times, standardised, k=9)(nodes[:, None] + times[:-1])
+    is_step = series.spans(1)
+    starts, changes = scaling(series.values[:-1][is_step]), np.diff(series.values, axis=0)[is_step] / scaling.deviation
+
+    def spline_path(piece: np.ndarray) -> np.ndarray:
+        times = np.arange(len(piece))
+        return make_interp_spline(times, scaling(piece), k=min(9, len(piece) // 2 * 2 - 1))(nodes[:, None] + times[:-1])
+
+    path = np.concatenate([spline_path(piece) for piece in series.pieces() if len(piece) > 1], axis=1)
     for _ in range(REFITS):
         features = np.stack([eqx.filter_jit(FieldNetwork.features)(network, points) for points in path])
         regression = Regression(np.tensordot(weights, features, 1), changes)
         slopes = features @ regression.solve(ridge)
         miss = changes - np.tensordot(weights, slopes, 1)
-        path = standardised[:-1] + np.tensordot(integrals, slopes, 1) + nodes[:, None, None] * miss
+        path = starts + np.tensordot(integrals, slopes, 1) + nodes[:, None, None] * miss
     return regression
 
 
@@ -102,24 +107,24 @@ class MultistepFitter(Fitter[MultistepSettings]):
 
     def __init__(
         self,
-        series: np.ndarray,
+        series: Series,
         dt: float,
         settings: MultistepSettings,
         random: np.random.Generator,
         field: VectorField | None,
     ) -> None:
         super().__init__(series, dt, settings, random, field)
-        variables, width = series.shape[1], settings.width
+        variables, width = series.values.shape[1], settings.width
         start = (
             settings.input_scale * random.standard_normal((variables, width)) / np.sqrt(variables),
             random.standard_normal((2, width, width)) / np.sqrt(width),
             settings.bias_scale * random.uniform(-1, 1, (3, width)),
             np.zeros((width + 1, variables)),
         )
-        standardised = self.scaling(series)
+        standardised, steps = self.scaling(series.values), np.flatnonzero(series.spans(1))
         changes = np.diff(standardised, axis=0)
-        speed = settings.output_scale * (float(changes.std()) or 1.0)
-        batches = random.integers(len(changes), size=(settings.steps, 1, BATCH // 2)) + np.arange(2)[:, None]
+        speed = settings.output_scale * (float(changes[steps].std()) or 1.0)
+        batches = steps[random.integers(len(steps), size=(settings.steps, 1, BATCH // 2))] + np.arange(2)[:, None]
         # Adam's error is far above float32's, so it trains in float32, at twice the speed.
         first, inner, biases, readout, states, targets = (
             jnp.asarray(array, jnp.float32) for array in (*start, standardised, changes / speed)
@@ -134,7 +139,7 @@ class MultistepFitter(Fitter[MultistepSettings]):
         require_room(GAUSS_NODES * samples, settings.width + 1, "lower the width")
         return settings if settings.refit else settings.model_copy(update={"ridge": (0.0,)})
 
-    def fit(self, series: np.ndarray, settings: MultistepSettings) -> list[Stepper]:
+    def fit(self, series: Series, settings: MultistepSettings) -> list[Stepper]:
         if not settings.refit:
             return [Multistep(self.scaling, self._network, order=5)]
         regression = _collocation(self._network, self.scaling, series, min(settings.ridge))

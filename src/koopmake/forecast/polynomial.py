@@ -12,7 +12,7 @@ from jaxtyping import Array
 from koopmake.errors import KoopmakeError
 from koopmake.forecast.regression import Regression, require_room
 from koopmake.forecast.settings import PolynomialSettings
-from koopmake.forecast.stepper import Fitter, Scaling, Stepper
+from koopmake.forecast.stepper import Fitter, Scaling, Series, Stepper
 from koopmake.systems.integration import VectorField
 
 DEGREES = (1, 2, 3, 4, 6, 8, 10, 12)
@@ -91,12 +91,13 @@ class PolynomialFitter(Fitter[PolynomialSettings]):
         require_room(samples, monomial_count(variables, max(degrees)), "lower the degree")
         return settings.model_copy(update={"degree": degrees})
 
-    def fit(self, series: np.ndarray, settings: PolynomialSettings) -> list[Stepper]:
-        changes = np.diff(series, axis=0) / self.scaling.deviation
+    def fit(self, series: Series, settings: PolynomialSettings) -> list[Stepper]:
+        states, is_step = series.values, series.spans(1)
+        changes = np.diff(states, axis=0)[is_step] / self.scaling.deviation
         models: list[Stepper] = []
         for degree in settings.degree or ():
-            factors = monomial_factors(series.shape[1], degree)
-            features = monomials(self.scaling(series[:-1]), factors)
+            factors = monomial_factors(states.shape[1], degree)
+            features = monomials(self.scaling(states[:-1][is_step]), factors)
             norms = np.linalg.norm(features, axis=0)
             norms[norms < 1e-12] = 1  # a constant variable's monomials vanish
             regression = Regression(features / norms, changes)

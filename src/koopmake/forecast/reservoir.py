@@ -14,7 +14,7 @@ from jaxtyping import Array
 from koopmake.forecast.polynomial import Polynomial
 from koopmake.forecast.regression import Regression, require_room
 from koopmake.forecast.settings import ReservoirSettings
-from koopmake.forecast.stepper import Fitter, Stepper
+from koopmake.forecast.stepper import Fitter, Series, Stepper
 from koopmake.systems.integration import VectorField, increment
 
 NEIGHBOURS = 6
@@ -78,14 +78,14 @@ class ReservoirFitter(Fitter[ReservoirSettings]):
 
     def __init__(
         self,
-        series: np.ndarray,
+        series: Series,
         dt: float,
         settings: ReservoirSettings,
         random: np.random.Generator,
         field: VectorField | None,
     ) -> None:
         super().__init__(series, dt, settings, random, field)
-        size, inputs = settings.size, series.shape[1] * (2 if field else 1)
+        size, inputs = settings.size, series.values.shape[1] * (2 if field else 1)
         neighbours = np.stack([random.choice(size, NEIGHBOURS, replace=False) for _ in range(size)], axis=1)
         couplings = random.uniform(-1, 1, neighbours.shape)
         matrix = np.zeros((size, size))
@@ -98,9 +98,9 @@ class ReservoirFitter(Fitter[ReservoirSettings]):
             input_weights=random.uniform(-1, 1, (inputs, size)) * math.sqrt(3 / inputs),
             bias=settings.bias_scale * random.uniform(-1, 1, size),
             readout=None,
-            washout=min(WASHOUT, len(series) // 10),
+            washout=min(WASHOUT, int(series.ages.max() + 1) // 10),
             is_plain=settings.readout == "plain",
-            field=Polynomial.approximating(field, series, self.scaling) if field else None,
+            field=Polynomial.approximating(field, series.values, self.scaling) if field else None,
             dt=dt,
         )
 
@@ -109,14 +109,15 @@ class ReservoirFitter(Fitter[ReservoirSettings]):
         require_room(samples, 2 * settings.size + 1 + variables, "lower the size")
         return settings
 
-    def fit(self, series: np.ndarray, settings: ReservoirSettings) -> list[Stepper]:
+    def fit(self, series: Series, settings: ReservoirSettings) -> list[Stepper]:
         unit, models = self._unit_reservoir, list[Stepper]()
-        changes, kept = np.diff(series, axis=0) / self.scaling.deviation, slice(unit.least_history - 1, None)
+        # The reservoir hears every stretch in one go, and forgets the one before during the washout.
+        changes, kept = np.diff(series.values, axis=0) / self.scaling.deviation, series.ages[1:] > unit.washout
         for input_scale, radius in product(settings.input_scale, settings.spectral_radius):
             reservoir = dataclasses.replace(
                 unit, couplings=radius * unit.couplings, input_weights=input_scale * unit.input_weights
             )
-            features, guesses = map(np.asarray, _features_and_guesses(reservoir, jnp.asarray(series[:-1])))
+            features, guesses = map(np.asarray, _features_and_guesses(reservoir, jnp.asarray(series.values[:-1])))
             regression = Regression(features[kept], (changes - guesses)[kept])
             models += [dataclasses.replace(reservoir, readout=regression.solve(ridge)) for ridge in settings.ridge]
         return models

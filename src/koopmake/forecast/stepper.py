@@ -1,15 +1,39 @@
 """What every method shares: the scaling of the series, one step at a time, and the one rollout."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import equinox as eqx
 import jax
 import numpy as np
 from jaxtyping import Array, Float
 
+from koopmake.data.splitting import Runs
 from koopmake.forecast.settings import MethodSettings
 from koopmake.systems.integration import VectorField
+
+
+class Series(NamedTuple):
+    """Stretches of samples without gaps, one after another."""
+
+    values: np.ndarray
+    """(sample, variable)"""
+    ages: np.ndarray
+    """How many samples of its own stretch come before each."""
+
+    @classmethod
+    def of(cls, pieces: Runs) -> Self:
+        return cls(np.concatenate(pieces, dtype=float), np.concatenate([np.arange(len(piece)) for piece in pieces]))
+
+    def head(self, length: int) -> Self:
+        return type(self)(self.values[:length], self.ages[:length])
+
+    def pieces(self) -> Runs:
+        return np.split(self.values, np.flatnonzero(self.ages == 0)[1:])
+
+    def spans(self, steps: int) -> np.ndarray:
+        """For each sample but the last `steps`, whether that many steps from it stay in its stretch."""
+        return self.ages[steps:] >= steps
 
 
 class Scaling(eqx.Module):
@@ -68,13 +92,13 @@ class Fitter(ABC, Generic[OwnSettings]):
 
     def __init__(
         self,
-        series: np.ndarray,
+        series: Series,
         dt: float,
         settings: OwnSettings,
         random: np.random.Generator,
         field: VectorField | None,
     ) -> None:
-        self.dt, self.scaling, self.settings = dt, Scaling.of(series), settings
+        self.dt, self.scaling, self.settings = dt, Scaling.of(series.values), settings
 
     @classmethod
     @abstractmethod
@@ -82,5 +106,5 @@ class Fitter(ABC, Generic[OwnSettings]):
         """`settings` with what depends on the series filled in. Refuses those too large for it."""
 
     @abstractmethod
-    def fit(self, series: np.ndarray, settings: OwnSettings) -> list[Stepper]:
+    def fit(self, series: Series, settings: OwnSettings) -> list[Stepper]:
         """One model for each of `settings.combinations()`, in that order."""

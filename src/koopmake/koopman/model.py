@@ -1,5 +1,8 @@
 """A trained Koopman autoencoder as users meet it: checked input, arrays or xarray, its spectrum, and its file."""
 
+import dataclasses
+import json
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +13,8 @@ import xarray as xr
 from koopmake.data.clock import Clock
 from koopmake.data.layout import Layout
 from koopmake.data.limits import checked_steps
+from koopmake.data.quantities import Bounds
+from koopmake.data.settings import Reading
 from koopmake.data.states import read_states
 from koopmake.errors import KoopmakeError
 from koopmake.koopman.autoencoder import Autoencoder, precise_jit
@@ -18,6 +23,8 @@ from koopmake.koopman.rollout import Rollout
 from koopmake.storage.formats import KOOPMAN, upgraded
 from koopmake.storage.netcdf import write_dataset
 
+PIECE_VALUES = 4_000_000
+
 
 @precise_jit
 def _decoder_slope(weights: Autoencoder) -> jax.Array:
@@ -25,14 +32,23 @@ def _decoder_slope(weights: Autoencoder) -> jax.Array:
     return jax.jacfwd(weights.decode)(weights.encode(jax.numpy.zeros(weights.size)))
 
 
-def _spectrum(rollout: Rollout, layout: Layout, dt: float) -> xr.Dataset:
+def _spectrum(rollout: Rollout, layout: Layout, dt: float, faintest: float) -> xr.Dataset:
     values, vectors = rollout.weights.dynamics.eigenpairs()
     order = np.lexsort((-values.imag, -np.abs(values)))
     values, frame = values[order].astype(complex), rollout.frame
     modes = frame.expanded((np.asarray(_decoder_slope(rollout.weights)) @ vectors[:, order]).T)
     modes = modes if frame.scale is None else modes * frame.scale
+    modes = modes / np.maximum(np.abs(modes).max(axis=1, keepdims=True), np.finfo(float).tiny)
     modes = modes / np.maximum(np.linalg.norm(modes, axis=1, keepdims=True), np.finfo(float).tiny)
+    layout = dataclasses.replace(
+        layout, state=layout.state.rename({"mode": "mode_"} if "mode" in layout.state.dims else {})
+    )
     shapes = layout.labelled(modes.real, ["mode"]) + 1j * layout.labelled(modes.imag, ["mode"])
+    # Complex data is modelled as its two real parts. That gives each eigenvalue a conjugate, whose mode cancels.
+    energies = sum(np.nansum(np.abs(one.values.reshape(len(values), -1)) ** 2, axis=1) for one in shapes.values())
+    is_real = np.flatnonzero((energies > faintest) | (values.imag == 0) | ~modes.any(axis=1))
+    shapes, values = shapes.isel(mode=is_real), values[is_real]
+    shapes = shapes / xr.DataArray(np.sqrt(np.where(energies > 0, energies, 1))[is_real], dims="mode")
     with np.errstate(divide="ignore"):
         rates = np.log(np.abs(values)) / dt + 1j * np.angle(values) / dt
     return (
@@ -58,6 +74,10 @@ class KoopmanModel:
         self.clock = Clock(self.dt, dataset.attrs.get("time_unit", ""))
         self.rank = self.weights.rank
         self.layout = Layout.from_dataset(dataset)
+        options = json.loads(dataset.attrs.get("settings", "{}")).get("fit", {})
+        self.reading = Reading(**{key: value for key, value in options.items() if key in Reading.model_fields})
+        """What the user settled about the data that it was fitted to."""
+        self._bounds = Bounds.from_dataset(dataset)
         self._latent = Layout.along("latent", np.arange(self.rank))
         self.rollout = Rollout(self.weights, Frame.from_dataset(dataset, self.layout.size, self.weights.size))
 
@@ -96,34 +116,50 @@ class KoopmanModel:
         `reencode_every` decodes and encodes again after that many steps, so the forecast is no longer linear.
         """
         given = read_states(states, self.layout)
-        in_steps = self._in_steps(
-            steps, times, bytes_per_step=given.flat.size * (4 if self.rollout.frame.scale is None else 8)
-        )
+        # Masks, complex values and a time axis that comes last each cost a second copy of the forecast.
+        is_copied = self.layout.time_is_last or self.layout.size != sum(one.size for one in self.layout.state.values())
+        starts = given.flat.reshape(-1, self.layout.size)
+        size = len(starts) * self.layout.whole_size * (4 if self.rollout.frame.scale is None else 8) * (1 + is_copied)
+        in_steps = self._in_steps(steps, times, bytes_per_step=size)
         if reencode_every is not None:
             checked_steps(reencode_every, name="reencode_every", least=1)
-        with np.errstate(all="ignore"):
-            forecast = self.rollout.predict(given.flat, in_steps, reencode_every)
-        is_finite = np.isfinite(forecast).all(axis=(*range(forecast.ndim - 2), -1))
-        if not is_finite.all():
-            raise KoopmakeError(
-                f"The forecast overflows by step {in_steps[~is_finite].min():g}. Ask for fewer steps, re-encode on the "
-                "way, or fit a model with no growing mode (stable)."
-            )
-        name, start = self.layout.time_name, np.array(0.0)
-        if given.given is not None and name in given.given.coords and name not in given.dims:
-            if given.given[name].ndim == 0:
-                start = given.given[name].values
-            else:  # each state has its own time, so the forecast's is the time since then
-                given = given._replace(given=given.given.rename({name: f"start_{name}"}))
-        units = {"units": self.clock.unit} if self.clock.unit and start.dtype.kind in "fiu" else {}
-        return given.result(forecast, self.layout, **{name: (name, self.clock.after(start, self.dt * in_steps), units)})
+        forecast = self._forecast(starts, in_steps, reencode_every)
+        forecast = forecast.reshape(*given.flat.shape[:-1], *forecast.shape[1:])
+        return given.timed(forecast, self.layout, self.clock, self.dt * in_steps)
 
     def spectrum(self) -> xr.Dataset:
         """`eigenvalue` per step, `continuous_eigenvalue` per unit time, and `modes`, the largest eigenvalue first.
 
         A mode is the decoder's response to its eigenvector near the origin, scaled to length 1.
         """
-        return _spectrum(self.rollout, self.layout, self.dt)
+        # A mode with less of its energy in the data than the model's own error cannot be told from none.
+        error = float(self.dataset.validation_error[0]) if "validation_error" in self.dataset else 0.0
+        return _spectrum(self.rollout, self.layout, self.dt, float(np.clip(error, 1e-8, 0.01)))
+
+    def _forecast(self, starts: np.ndarray, steps: np.ndarray, reencode_every: int | None) -> np.ndarray:
+        """(start, feature) -> (start, time, feature), piece by piece, so that only the result is ever large."""
+        scale, width = self.rollout.frame.scale, max(self.layout.size, self.rank)
+        forecast = np.empty((len(starts), len(steps), self.layout.size), np.float32 if scale is None else float)
+        times = len(steps) if reencode_every else min(len(steps), max(1, PIECE_VALUES // width))
+        rows, escapes, overflows = max(1, PIECE_VALUES // (times * width)), *np.full((2, len(starts)), np.inf)
+        for row, first in product(range(0, len(starts), rows), range(0, len(steps), times)):
+            some, at = slice(row, row + rows), slice(first, first + times)
+            with np.errstate(all="ignore"):
+                piece = self.rollout.predict(starts[some], steps[at], reencode_every)
+            if scale is not None:  # what never changed in training stays as it starts
+                piece[..., scale == 0] = starts[some, None][..., scale == 0]
+            if self._bounds:
+                escapes[some] = np.minimum(escapes[some], self._bounds.first_escape(piece, starts[some], steps[at]))
+            lost = np.where(np.isfinite(piece).all(axis=-1), np.inf, steps[at]).min(axis=-1)
+            forecast[some, at], overflows[some] = piece, np.minimum(overflows[some], lost)
+        if (overflows < escapes).any():
+            raise KoopmakeError(
+                f"The forecast overflows by step {overflows.min():g}. Ask for fewer steps, re-encode on the "
+                "way, or fit a model with no growing mode (stable)."
+            )
+        if self._bounds:
+            self._bounds.rein_in(forecast, starts, steps, escapes)
+        return forecast
 
     def _in_steps(self, steps: int | None, times: Any, *, bytes_per_step: int) -> np.ndarray:
         if (steps is None) == (times is None):

@@ -11,6 +11,7 @@ from koopmake.settings import Count, Kinds, NonNegative, Positive, Settings, Sha
 
 COORDINATES: Kinds[str] = {
     "linear": "koopmake.koopman.coordinates.networks:LinearCoordinates",
+    "affine": "koopmake.koopman.coordinates.affine:AffineCoordinates",
     "dense": "koopmake.koopman.coordinates.networks:DenseCoordinates",
     "convolutional": "koopmake.koopman.coordinates.networks:ConvolutionalCoordinates",
     "equivariant": "koopmake.koopman.coordinates.invertible:InvertibleCoordinates",

@@ -17,7 +17,7 @@ class Format(NamedTuple):
 
 
 KOOPMAN = Format("koopman autoencoder", 3)
-FORECASTER = Format("forecaster", 1)
+FORECASTER = Format("forecaster", 2)
 
 
 def _renamed(dataset: xr.Dataset, prefixes: dict[str, str]) -> xr.Dataset:
@@ -33,6 +33,9 @@ def _renamed(dataset: xr.Dataset, prefixes: dict[str, str]) -> xr.Dataset:
 
 def _koopman_from_2(dataset: xr.Dataset) -> xr.Dataset:
     """Version 2, which only added to version 1, kept the weights of coordinates and dynamics side by side."""
+    if layout := json.loads(dataset.attrs.get("layout", "null")):
+        is_nameless = [name for name, *_ in layout["variables"]] in (["u"], ["value"])
+        dataset = dataset.assign_attrs(layout=json.dumps(layout | {"run_name": "", "is_nameless": is_nameless}))
     network = json.loads(dataset.attrs["network"])
     if network["architecture"] == "equivariant":
         return _renamed(dataset, {"weights.outer_encoder": "weights.coordinates"})
@@ -42,8 +45,22 @@ def _koopman_from_2(dataset: xr.Dataset) -> xr.Dataset:
     return _renamed(dataset, prefixes | {"weights.dynamics": f"weights.dynamics.{part}"})
 
 
+def _forecaster_from_1(dataset: xr.Dataset) -> xr.Dataset:
+    """Version 1 knew at most its variables' names. It has no bounds, and no clock for a series with dates."""
+    attrs = dict(dataset.attrs)
+    names = json.loads(attrs.pop("variables"))
+    layout = {
+        "variables": [["u", ["variable"], list(dataset["weights.scaling.mean"].shape), False, {}]],
+        "coords": [["variable", ["variable"], {}]] if names else [],
+        **{"time_name": "time", "time_is_last": False, "run_name": "", "is_nameless": True},
+    }
+    labels = {"layout.coord0": ("layout.dim0", names)} if names else {}
+    return dataset.assign(labels).drop_attrs(deep=False).assign_attrs(attrs, layout=json.dumps(layout))
+
+
 _MIGRATIONS: dict[tuple[str, int], Callable[[xr.Dataset], xr.Dataset]] = {
     (KOOPMAN.kind, 2): _koopman_from_2,
+    (FORECASTER.kind, 1): _forecaster_from_1,
 }
 """Each leads from its version to the next. A version with none is valid as the next."""
 

@@ -1,4 +1,4 @@
-"""`koopmake.fit`: split, scale, start from DMD, train, and keep whichever of the two validates better."""
+"""`koopmake.fit`: split the data, find the best linear model, train a network, and keep whichever validates better."""
 
 import hashlib
 import logging
@@ -7,91 +7,40 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 import xarray as xr
 
+from koopmake.data.quantities import Bounds, Spread
 from koopmake.data.runs import Trajectories, trajectories_of
-from koopmake.data.scoring import Trial
-from koopmake.data.splitting import Runs, split, window_starts
+from koopmake.data.scoring import Forecast, Trial, persistence
+from koopmake.data.splitting import Runs, split, windows_of
 from koopmake.errors import KoopmakeError
-from koopmake.koopman.dmd import MOST_PAIRS, Decomposition, condensed
-from koopmake.koopman.fitting.contest import Entrant, decomposed_entrants, hold_contest, refitted, trial_on, verdict
-from koopmake.koopman.fitting.linear import LinearFits
-from koopmake.koopman.fitting.options import FIT_ARCHITECTURES, FitCall, Fitting
-from koopmake.koopman.fitting.scaling import KEPT, choose_scaling, networks_frame
-from koopmake.koopman.frame import Frame
+from koopmake.koopman.fitting.linear import MOST_VALUES, LinearSearch, refitted
+from koopmake.koopman.fitting.network import NetworkFit, network_frame
+from koopmake.koopman.fitting.options import FIT_ARCHITECTURES, LARGEST_RANK, FitCall, Fitting
+from koopmake.koopman.fitting.verdict import is_clearly_better, verdict
 from koopmake.koopman.model import KoopmanModel
-from koopmake.koopman.rollout import Rollout, stabilised
-from koopmake.koopman.settings import QUICK, Recipe
-from koopmake.koopman.training.schedule import starting_models
-from koopmake.koopman.training.supervision import ProgressLines, begun_or_resumed, progress_bar, train_supervised
-from koopmake.koopman.training.trainer import Diverged, Trainer
-from koopmake.koopman.windows import Windows
+from koopmake.koopman.training.supervision import ProgressLines, progress_bar
 from koopmake.seeds import random_stream
-from koopmake.settings import takes_options
+from koopmake.settings import inert, takes_options
 from koopmake.storage.fingerprint import code_fingerprint, words_in
 from koopmake.storage.provenance import as_attrs, made_with
 
-FEWEST_STEPS, STEPS_PER_WINDOW = 1500, 10
-LOST_ENERGY = 1e-6
-LARGEST_CHOSEN_RANK = 32
-BLOCK = 256
-
-
-def recipe_for(settings: Fitting, windows: int) -> Recipe:
-    architecture = FIT_ARCHITECTURES[settings.architecture]
-    recipe = architecture.quick_recipe if settings.quick else architecture.recipe
-    needed = QUICK.training.steps if settings.quick else max(FEWEST_STEPS, STEPS_PER_WINDOW * windows)
-    steps = settings.steps or min(recipe.training.steps, needed)
-    changes = {
-        "steps": steps,
-        "warmup_steps": min(recipe.training.warmup_steps, steps // 10),
-        "symmetries": settings.symmetries,
-        "stable": settings.stable,
-    }
-    return recipe.model_copy(update={"training": recipe.training.model_copy(update=changes)})
-
-
-def windows_in(frame: Frame, runs: Runs, horizon: int, most: int | None = None) -> Windows:
-    starts = window_starts(runs, horizon, most)
-    firsts = np.cumsum([0, *map(len, runs)])
-    snapshots = np.empty((firsts[-1], len(frame.seen(runs[0][0]))), np.float32)
-    for run, first in zip(runs, firsts, strict=False):
-        for at in range(0, len(run), BLOCK):
-            snapshots[first + at : first + min(at + BLOCK, len(run))] = frame.seen(run[at : at + BLOCK])
-    # Shuffled, because the linear start reads only the first few thousand.
-    places = np.random.default_rng(0).permutation(firsts[starts[:, 0]] + starts[:, 1]).astype(np.int32)
-    return Windows(jax.device_put(snapshots), jax.device_put(places), horizon)
-
-
-def choose_rank(settings: Fitting, train: Windows, decomposition: LinearFits, validation: Trial) -> int:
-    """Enough to hold nearly all of the training data, or more if DMD then validates clearly better."""
-    size = train.snapshots.shape[1]
-    if FIT_ARCHITECTURES[settings.architecture].is_periodic:
-        if settings.rank:
-            raise KoopmakeError("The equivariant model keeps every Fourier mode, so it takes no rank. Leave it out.")
-        return size
-    if settings.rank:
-        if settings.rank > size:
-            raise KoopmakeError(f"The training data spans only {size} dimensions, so the rank can be at most {size}.")
-        return settings.rank
-    energies = Decomposition.of(condensed(train.pairs(MOST_PAIRS), settings.symmetries)).energies
-    holding = 1 + int((1 - np.cumsum(energies) / energies.sum() > LOST_ENERGY).sum())
-    return min(max(holding, decomposition.validated_rank(validation, LARGEST_CHOSEN_RANK)), size, LARGEST_CHOSEN_RANK)
-
-
 QUICK_TRAJECTORIES = 1000
+MOST_FORECASTS = 300
 
 log = logging.getLogger(__name__)
+
+
+@inert
+def _fingerprint(settings: Fitting) -> str:
+    return code_fingerprint((fit_dataset,), words_in(settings.stated()))
 
 
 @contextmanager
 def checkpoint_in(folder: Path, data: Trajectories, settings: Fitting) -> Iterator[Path]:
     """Named after all that training depends on, so that only the same fit resumes it. Deleted if the block succeeds."""
-    digest = hashlib.sha256(
-        f"{settings.model_dump_json()}{code_fingerprint((fit_dataset,), words_in(settings.stated()))}".encode()
-    )
+    digest = hashlib.sha256(f"{settings.stated()}{_fingerprint(settings)}".encode())
     for run in data.runs:
         digest.update(np.ascontiguousarray(run).data)
         digest.update(str(run.shape).encode())
@@ -100,12 +49,42 @@ def checkpoint_in(folder: Path, data: Trajectories, settings: Fitting) -> Iterat
     checkpoint.unlink(missing_ok=True)
 
 
-def _require_periodic_line(data: Trajectories) -> None:
-    if list(data.layout.state.sizes.values()) != [data.layout.size]:
+@inert
+def _require_suited(data: Trajectories, settings: Fitting, *, is_periodic: bool) -> None:
+    if is_periodic and list(data.layout.state.sizes.values()) != [data.layout.size]:
         raise KoopmakeError(
-            "Symmetries and the equivariant model need one real variable on a periodic 1-D grid, but a state is "
+            "Symmetries and the equivariant model need one real variable on a whole periodic 1-D grid, but a state is "
             f"{data.layout.describe()}. Leave those options out."
         )
+    if settings.rank and FIT_ARCHITECTURES[settings.architecture].is_periodic:
+        raise KoopmakeError("The equivariant model keeps every Fourier mode, so it takes no rank. Leave it out.")
+
+
+def _trial(runs: Runs, horizon: int, spread: Spread) -> Trial:
+    return spread.trial(
+        windows_of(runs, horizon, int(np.clip(MOST_VALUES // (horizon * len(spread.mean)), 2, MOST_FORECASTS)))
+    )
+
+
+@inert
+def _remarks(search: LinearSearch, rank: int, *, is_searched_model: bool) -> str:
+    best, remarks = search.best(), []
+    if is_searched_model and best.choice.skipped_share:
+        remarks.append(
+            f"The first {best.choice.skipped_share:.0%} of the training samples are a transient, and are left out."
+        )
+    if is_searched_model and not best.choice.may_grow and best.radius > 1.001:
+        remarks.append(
+            f"Eigenvalues of size up to {best.radius:.4g} were fitted, and are held at 1. Their growth is not reported "
+            "as the data's, and neither is its absence."
+        )
+    if higher := search.rank_that_would_gain(rank):
+        remarks.append(
+            f"The rank of {rank} costs accuracy: linear models do clearly better with more. Try --rank {higher}."
+        )
+    elif rank == LARGEST_RANK:
+        remarks.append(f"The rank is at its limit of {rank}, which may cost accuracy.")
+    return "\n".join(remarks)
 
 
 def fit_dataset(
@@ -114,65 +93,77 @@ def fit_dataset(
     """The content of the model's file. Unfinished work is kept at `checkpoint`."""
     say = print if is_watched else log.info
     say(f"Data: {data.describe()}.")
-    if is_periodic := bool(settings.symmetries) or FIT_ARCHITECTURES[settings.architecture].is_periodic:
-        _require_periodic_line(data)
-    most = QUICK_TRAJECTORIES if settings.quick else None
-    parts = split(data.runs, settings.horizon, random_stream(settings.seed, "split"), most)
+    is_periodic = bool(settings.symmetries) or FIT_ARCHITECTURES[settings.architecture].is_periodic
+    _require_suited(data, settings, is_periodic=is_periodic)
+    parts = split(
+        data.runs,
+        settings.horizon,
+        random_stream(settings.seed, "split"),
+        QUICK_TRAJECTORIES if settings.quick else None,
+    )
     say(f"Split: {parts.description}.")
-    scaling = choose_scaling(parts, data.layout, is_periodic=is_periodic)
-    decomposition = LinearFits.of(parts.train, scaling, max(KEPT, settings.rank or 0))
-    frame = networks_frame(scaling, decomposition.dmd, is_periodic=is_periodic)
-    train = windows_in(frame, parts.train, parts.horizon)
-    recipe = recipe_for(settings, len(train))
-    validation = windows_in(frame, parts.validation, parts.horizon, recipe.training.validation_trajectories)
-    rank = choose_rank(settings, train, decomposition, trial_on(parts.validation, parts.horizon, frame))
-    (start,) = starting_models(recipe.network, rank, recipe.training, train, random_stream(settings.seed, "weights"))
-    checked_on = trial_on(parts.validation, parts.horizon, frame, len(validation))
-    best_start = stabilised(Rollout(jax.device_put(start), frame), checked_on, 1.0 if settings.stable else np.inf)
+    spread = Spread.of(parts.train, data.runs, data.layout)
+    search = LinearSearch(parts, spread, settings.rank, is_stable=settings.stable)
+    searched = search.fits.rollout(search.best().model)
+    rest = np.asarray(searched[0].frame.origin)
+    frame = network_frame(parts.train, spread, rest, settings.rank, is_periodic=is_periodic)
+    fitting = NetworkFit(parts, frame, settings, searched[0].weights.rank)
+    with progress_bar(fitting.recipe.training.steps) if is_watched else nullcontext(ProgressLines(name)) as report:
+        trained, history = fitting.train(checkpoint, report)
 
-    trainer = Trainer("the model", settings.seed, recipe.training, train, validation)
-    with progress_bar(recipe.training.steps) if is_watched else nullcontext(ProgressLines(name)) as report:
-        try:
-            # Growth that the horizon would magnify beyond repair is no place to start from.
-            trained, history = train_supervised(
-                trainer,
-                begun_or_resumed(trainer, [start.capped(np.exp(3 / parts.horizon))], checkpoint),
-                checkpoint,
-                report,
-            )
-        except Diverged:
-            say("The network's training diverged, so it stays at its linear start.")
-            trained, history = best_start.weights, xr.Dataset()
+    # Validation alone decides. The test data is scored last.
+    validation, network = _trial(parts.validation, parts.horizon, spread), fitting.recipe.network
+    rivals = [searched]
+    if is_periodic:  # the network's start is the DMD that knows the symmetries
+        rivals += [
+            (fitting.linear_start().capped(cap), network) for cap in (1.0, np.inf)[: 1 if settings.stable else 2]
+        ]
+    finalists = {
+        "network": (trained, network),
+        "DMD": min(rivals, key=lambda each: validation.mean_error(each[0].forecast)),
+    }
+    forecasts: dict[str, Forecast] = {method: rollout.forecast for method, (rollout, _) in finalists.items()}
+    forecasts |= {"mean": spread.forecast_mean, "persistence": persistence}
+    validated = {method: validation.errors(forecast) for method, forecast in forecasts.items()}
+    kept = "network" if is_clearly_better(validated["network"], validated["DMD"]) else "DMD"
+    errors = _trial(parts.test, parts.horizon, spread).assess({kept: forecasts[kept]} | forecasts, "test")
+    with np.errstate(over="ignore"):
+        errors["validation_error"] = "method", [validated[method].mean() for method in errors.method.values]
 
-    network = Entrant(Rollout(jax.device_put(trained), frame), recipe.network)
-    rivals = [Entrant(best_start, recipe.network), *decomposed_entrants(decomposition, rank, stable=settings.stable)]
-    winner, errors = hold_contest(network, rivals, parts)
-    saved = refitted(winner, data.runs, parts) if parts.is_in_time and errors.kept == "DMD" else winner
+    is_searched_model = finalists[kept] is searched
+    again = refitted(search.best().choice, data.runs, spread) if is_searched_model and parts.is_in_time else None
+    rollout, network = again or finalists[kept]
+    rollout = rollout.capped(1.0) if settings.stable else rollout
     attrs = {
         "split": parts.description,
-        "refitted": int(saved is not winner),
+        "kept": kept,
+        "refitted": int(again is not None),
+        "linear_model": search.best().choice._asdict(),
+        "remarks": _remarks(search, rollout.weights.rank, is_searched_model=is_searched_model),
         "time_unit": data.clock.unit,
-        "settings": {"fit": settings.model_dump(), "training": recipe.training.model_dump()},
+        "settings": {"fit": settings.model_dump(), "training": fitting.recipe.training.model_dump()},
         "seed": settings.seed,
-    } | made_with(code_fingerprint((fit_dataset,), words_in(settings.stated())))
-    weights = saved.rollout.weights.to_dataset(saved.network, data.clock.dt)
-    pieces = weights, data.layout.to_dataset(), saved.rollout.frame.to_dataset(), history, errors
-    dataset = xr.merge(pieces, combine_attrs="no_conflicts").assign_attrs(as_attrs(attrs))
+    } | made_with(_fingerprint(settings))
+    pieces = [rollout.weights.to_dataset(network, data.clock.dt), data.layout.to_dataset(), rollout.frame.to_dataset()]
+    # Where K neither grows nor drifts, no forecast can run away.
+    if rollout.weights.rank > rollout.weights.size or rollout.weights.dynamics.spectral_radius() > 1 + 1e-6:
+        pieces.append(Bounds.of(data.runs, spread).to_dataset())
+    dataset = xr.merge([*pieces, history, errors], combine_attrs="no_conflicts").assign_attrs(as_attrs(attrs))
     say(verdict(dataset))
     return dataset
 
 
 @takes_options(FitCall)
 def fit(data: Any, settings: FitCall) -> KoopmanModel:
-    """Learn a Koopman model, and test it against simple baselines.
+    """Learn a Koopman model, and test it against the best linear model, the mean and persistence.
 
     >>> model = koopmake.fit(data, dt=0.1, rank=21)
 
     Parameters
     ----------
     data
-        An array (trajectory, time, space...) or (time, space), a DataArray, a Dataset, a path, or a list of those
-        with one trajectory each.
+        An array (trajectory, time, space...) or (time, space), a DataFrame, a DataArray, a Dataset, a path, or a list
+        of those with one trajectory each.
     """
     fitting = Fitting(**{name: getattr(settings, name) for name in Fitting.model_fields})
     trajectories, folder = trajectories_of(data, fitting), settings.checkpoints

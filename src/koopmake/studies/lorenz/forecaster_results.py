@@ -21,11 +21,11 @@ from koopmake.studies.lorenz.jobs import (
 from koopmake.studies.lorenz.network_diagrams import draw_networks, network_sizes
 from koopmake.studies.lorenz.settings import RHO
 from koopmake.studies.lorenz.valid_time import (
+    as_sweep,
     exponent_for,
     is_cut_off,
     judging,
     label,
-    on_grid,
     read_runs,
     summary,
     valid_time,
@@ -153,7 +153,7 @@ def _by_noise(task: Task) -> xr.Dataset:
         summary(run, task.settings).expand_dims(method=[run.method.item()], noise=[run.noise.item()])
         for run in read_runs(task)
     ]
-    return on_grid(points)
+    return as_sweep(points)
 
 
 def _draw_by_noise(numbers: xr.Dataset) -> Figure:
@@ -175,7 +175,7 @@ def _by_rho(task: Task) -> xr.Dataset:
         .assign(exponent=("rho", [exponent_for(run, exponents)]))
         for run in runs
     ]
-    numbers = on_grid(points)
+    numbers = as_sweep(points)
     return numbers.assign(vpt_lyapunov=numbers.vpt_mean * numbers.exponent)
 
 

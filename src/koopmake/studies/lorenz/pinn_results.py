@@ -12,7 +12,7 @@ from koopmake.storage.tabulation import table_of
 from koopmake.studies.config import Config
 from koopmake.studies.lorenz.jobs import CALM_RHO, forward_runs, inverse_runs
 from koopmake.studies.lorenz.settings import RHO
-from koopmake.studies.lorenz.valid_time import judging, label, on_grid, read_runs, summary
+from koopmake.studies.lorenz.valid_time import as_sweep, judging, label, read_runs, summary
 from koopmake.studies.result import Result
 from koopmake.studies.style import BLACK, COLOURS, FULL_WIDTH, GREEN, GREY, PUBLISHED
 
@@ -42,7 +42,7 @@ def _solutions(task: Task) -> xr.Dataset:
         .assign(truth=run.first_truth.sel(variable="x").reset_coords(drop=True).expand_dims(rho=[run.rho.item()]))
         for run in runs
     ]
-    numbers = on_grid(points)
+    numbers = as_sweep(points)
     return numbers.sel(run=list(dict.fromkeys(map(_name, runs)))).assign(threshold=task.settings["threshold"])
 
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from koopmake.forecast.fitting import fit_forecaster, normalised_error
+from koopmake.forecast.fitting import fit_forecaster
 from koopmake.forecast.settings import HISTORY
 from koopmake.pipeline.job import Task
 from koopmake.seeds import random_stream
 from koopmake.studies.lorenz.settings import Protocol
+from koopmake.studies.lorenz.valid_time import normalised_error
 from koopmake.systems.odes import System, lorenz_system, lyapunov_exponent, orbit, orbits, system_named
 
 LARGEST_ERROR = 1e6

@@ -9,6 +9,13 @@ from koopmake.pipeline.job import Task
 from koopmake.studies.config import Config
 
 
+def normalised_error(forecast: np.ndarray, truth: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+    """NRMSE over the last axis. A forecast that has overflowed has infinite error."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        error = np.sqrt(np.mean(((forecast - truth) / deviation) ** 2, axis=-1))
+    return np.where(np.isnan(error), np.inf, error)
+
+
 def valid_time(nrmse: xr.DataArray, threshold: float) -> xr.DataArray:
     """The last `lead` up to which the error has stayed below `threshold`."""
     return nrmse.lead.where((nrmse < threshold).cumprod("lead") == 1, 0.0).max("lead")
@@ -50,6 +57,6 @@ def summary(run: xr.Dataset, settings: dict[str, Any]) -> xr.Dataset:
     )
 
 
-def on_grid(summaries: list[xr.Dataset]) -> xr.Dataset:
+def as_sweep(summaries: list[xr.Dataset]) -> xr.Dataset:
     """Summaries that each carry their own coordinates, as one sweep. Nothing was published for any."""
     return xr.merge(summaries, join="outer", compat="no_conflicts").drop_vars("published")
