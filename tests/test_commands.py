@@ -79,6 +79,58 @@ def test_a_forecast_goes_on_from_the_file_in_its_own_shape(run):
     assert "either steps or times" in run("predict 'mon modèle.nc' 'mes données.mat' -o out.nc", 2)
 
 
+def test_predict_reads_as_fit_did_and_gives_each_run_its_own_label_and_times(run):
+    table = pd.DataFrame({"year": 1650 + np.arange(65), "a": WAVE[:, 0], "b": WAVE[:, 3]})
+    runs = pd.concat({"=a": table[:60], "b": table[:50]}, names=["site", None]).reset_index(0)
+    runs.to_csv("data.csv", index=False)
+    runs[::-1].assign(spare=[1, None] * 55).to_csv("start.csv", index=False)
+    run("fit data.csv --time-axis year --trajectory-axis site --missing -999 -o model.nc --steps 2")
+    run("predict model.nc start.csv --times 1 1 2 -o out.csv")
+    forecast = pd.read_csv("out.csv")
+    assert forecast.site.tolist() == ["b"] * 3 + ["'=a"] * 3
+    np.testing.assert_allclose(forecast[list(table)], table.iloc[[50, 50, 51, 60, 60, 61]], atol=1e-4)
+
+
+def test_a_series_in_an_array_starts_at_the_sample_asked_for(run):
+    np.save("series.npy", WAVE[:60].T)
+    run("fit series.npy --time-axis 1 -o model.nc --steps 2")
+    for option, first in (("", 59), ("--start-index 7", 7)):
+        run(f"predict model.nc series.npy --steps 2 -o out.npy {option}")
+        np.testing.assert_allclose(np.load("out.npy").T, WAVE[first : first + 3], atol=1e-4)
+
+
+def test_a_netcdf_forecast_follows_the_conventions_and_refuses_another_variable(run):
+    times = pd.date_range("2024-01-01", periods=65, freq="h")
+    field = xr.DataArray(WAVE, {"time": times, "mode": X}, name="file", attrs={"grid_mapping": "crs"})
+    field.to_dataset().assign(crs=((), 0, {"grid_mapping_name": "mercator", "radius": 6.4e6})).to_netcdf("data.nc")
+    field.rename("v").drop_attrs().to_netcdf("other.nc")
+    for line in (
+        "fit data.nc -o model.nc --steps 2",
+        "inspect model.nc",
+        *(f"predict model.nc data.nc --steps 1 -o out.{kind}" for kind in ("nc", "npz")),
+    ):
+        run(line)
+    raw = xr.load_dataset("out.nc", decode_cf=False)
+    assert (raw.Conventions[:3], raw.file.grid_mapping, raw.crs.radius) == ("CF-", "crs", 6.4e6)
+    assert "_FillValue" not in raw["mode"].attrs
+    assert np.load("out.npz")["file"].shape == (2, 12)
+    assert "'v', where 'file' is needed" in run("predict model.nc other.nc --steps 1 -o out.nc", 2)
+    assert "holds data" in run("fit data.nc -o other.nc", 2)
+    assert "End it in .nc" in run("fit data.nc -o table.csv", 2)
+
+
+def test_a_single_series_with_a_zone_goes_to_csv_and_netcdf(run):
+    times = pd.date_range("2024-01-01", periods=65, freq="h", tz="Etc/GMT+5", name="time (UTC/5)")
+    pd.Series(2 + 0.9 ** np.arange(65), times, name="a/b").to_csv("data.csv")
+    np.save("data.npy", 2 + 0.9 ** np.arange(65))
+    for name in ("data.npy", "data.csv"):
+        run(f"fit {name} --time-axis 0 -o model.nc --steps 2")
+        for kind in ("csv", "nc", "mat"):
+            run(f"predict model.nc {name} --start-index 0 --steps 3 -o out.{kind}")
+        np.testing.assert_allclose(pd.read_csv("out.csv").iloc[:, 1], 2 + 0.9 ** np.arange(4), atol=1e-4)
+    assert pd.read_csv("out.csv").iloc[:, 0].tolist() == list(map(str, times[:4]))
+
+
 def test_dated_columns_keep_their_names_and_are_drawn_as_text(run):
     table = pd.DataFrame(WAVE[:, [0, 3]], pd.date_range("2024-01-01", periods=65, name="date"), ["cost $_$", "=flow"])
     table[:60].to_csv("data.csv")

@@ -110,14 +110,14 @@ def test_a_quick_fit_takes_a_fair_sample_and_still_beats_dmd():
 
 def test_a_network_beats_dmd_on_a_nonlinear_system_and_never_sees_the_test_data(capsys):
     data = slow_manifold(200)
-    model = koopmake.fit(data, steps=250)
+    model = koopmake.fit(data, steps=600)
     errors = model.dataset.held_out_error.mean("horizon").to_series()
     assert errors["network"] < errors["DMD"] / 10
     assert "times less error than DMD" in capsys.readouterr().out
 
     tested = np.flatnonzero((data == model.dataset.example[0].values).all(axis=(1, 2)))
     data[tested] *= 3
-    again = fit(data, steps=250)
+    again = fit(data, steps=600)
     np.testing.assert_array_equal(again.predict(data[:3, 0], 5), model.predict(data[:3, 0], 5))
     assert not again.dataset.held_out_error.equals(model.dataset.held_out_error)
 

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import koopmake
 from koopmake.forecast.filtered import estimate_noise
 from koopmake.forecast.regression import Regression
+from koopmake.forecast.stepper import Series
 from koopmake.systems.odes import lorenz_system, orbit
 
 ORBIT = orbit(lorenz_system(), 0.02, 2200)
@@ -49,9 +50,26 @@ def test_the_tail_chooses_more_regularisation_for_noisy_data():
 
 def test_the_filter_forecasts_more_accurately_than_its_noisy_samples():
     noise = 0.01 * PAST.std(axis=0) * np.random.default_rng(0).normal(size=PAST.shape)
-    np.testing.assert_allclose(estimate_noise((PAST + noise) / PAST.std(axis=0)), 0.01, rtol=0.1)
+    np.testing.assert_allclose(estimate_noise(Series.of([(PAST + noise) / PAST.std(axis=0)])), 0.01, rtol=0.1)
     forecast = koopmake.fit_forecaster(PAST + noise, 0.02, "filtered", model_error=1e-7).forecast(PAST + noise, 10)
     assert np.abs(forecast - FUTURE[:10]).mean() < np.abs(noise).mean() / 2
+
+
+@pytest.mark.parametrize("method", ["reservoir", "multistep", "polynomial", "filtered"])
+def test_runs_of_unequal_length_and_gaps_are_never_joined(method):
+    runs = [PAST[1200:], np.ma.masked_where(np.arange(700)[:, None] * np.ones(3) == 300, PAST[:700]), PAST[720:1190]]
+    forecaster = koopmake.fit_forecaster(runs, dt=0.02, method=method, **SMALL[method])
+    np.testing.assert_allclose(forecaster.forecast(PAST, steps=50), FUTURE, atol=1e-2)
+
+
+def test_a_table_goes_on_by_its_names_and_its_calendar():
+    table = pd.DataFrame(ROTATION, pd.date_range("2001-01-01", periods=120, freq="MS", name="month"), ["c", "s"])
+    forecaster = linear(table[:100])
+    pd.testing.assert_frame_equal(
+        forecaster.forecast(table[:100][["s", "c"]], 20), table[100:], check_freq=False, atol=1e-8
+    )
+    with pytest.raises(koopmake.KoopmakeError, match="1 days, and the model 1 months"):
+        forecaster.forecast(table.set_index(pd.date_range("2001-01-01", periods=120)), 1)
 
 
 def test_a_seed_fixes_the_fit():
@@ -93,9 +111,8 @@ def test_an_overflow_is_reported():
     ("series", "options", "message"),
     [
         (PAST.T, {}, "transpose"),
-        (np.where(np.arange(2000)[:, None] == 7, np.nan, PAST), {}, r"nan at index \(7, 0\)"),
-        (np.ma.masked_greater(PAST, 40), {}, "nan at index"),
-        (PAST + 1j, {}, "real numbers"),
+        (np.where(np.arange(2000)[:, None] == 7, np.inf, PAST), {}, "inf at sample 7"),
+        (PAST.astype(str), {}, "should be numbers"),
         (PAST, {"dt": 0}, "dt: should be greater than 0"),
         (PAST, {"method": "esn"}, "Choose from: reservoir"),
         (PAST, {"method": "hybrid"}, "needs vector_field"),
@@ -103,8 +120,12 @@ def test_an_overflow_is_reported():
         (PAST, {"size": 10**6}, "exhaust memory"),
         (np.ones((500, 40)), {"method": "polynomial", "degree": 12}, "exhaust memory"),
         (np.ones((500, 40)), {"method": "filtered"}, "at most 700"),
-        (xr.DataArray(PAST[:99, 0], {"time": 0.02 * np.delete(np.arange(100), 30)}), {}, "uneven .* after sample 29"),
-        (xr.DataArray(PAST[:99, 0], {"time": np.arange(99)}), {}, "time step is 1"),
+        (
+            xr.DataArray(PAST[:99, 0], {"time": np.arange(99) + 0.4 * (np.arange(99) > 29) + 0.01}),
+            {},
+            "uneven .* after sample 29",
+        ),
+        (xr.DataArray(PAST[:99, 0], {"time": 2 * np.arange(99)}), {}, "time step 2"),
     ],
 )
 def test_bad_input_is_refused(series, options, message):

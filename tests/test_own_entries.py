@@ -55,6 +55,29 @@ def test_an_exponax_equation_gets_its_parameters_and_time_step():
             simulate_exponax(ExponaxSimulation(**HEAT | change), np.random.default_rng(0))
 
 
+@pytest.mark.parametrize("order", [2, 3, 4])
+def test_a_dispersive_equation_converges_at_its_order(order):
+    def last(substeps):
+        settings = ExponaxSimulation(
+            equation="KortewegDeVries",
+            parameters={"order": order},
+            length=20,
+            dt=1.0,
+            snapshots=3,
+            trajectories=2,
+            substeps=substeps,
+        )
+        return next(iter(simulate_exponax(settings, np.random.default_rng(0)).blocks))[:, -1]
+
+    coarse, fine = (np.linalg.norm(last(substeps) - last(160)) for substeps in (10, 20))
+    assert np.log2(coarse / fine) > order - 0.4
+
+
+def test_an_oversized_grid_is_refused_before_it_is_made():
+    with pytest.raises(koopmake.KoopmakeError, match="the limit is"):
+        simulate_exponax(ExponaxSimulation(**HEAT, points=10**6, dimensions=2), np.random.default_rng(0))
+
+
 def test_installed_from_a_git_url_it_fits_and_carries_its_workflow(project, tmp_path):
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, project.root)

@@ -1,9 +1,12 @@
 """Data as people have it: the same numbers from every layout, or a message that names the cause."""
 
+import h5py
+import netCDF4
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
+import scipy.sparse
 import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
@@ -72,6 +75,89 @@ def test_every_format_gives_the_same_trajectory(saved, content, name, options):
     assert data.clock.dt == 0.5
 
 
+def test_tables_come_from_frames_workbooks_archives_and_structured_arrays(tmp_path):
+    table = pd.DataFrame(TABLE, pd.Index(T[:4], name="time"), ["angle", "speed"])
+    table.to_csv(tmp_path / "a.csv.gz")
+    table.to_excel(tmp_path / "a.xlsx", startrow=2)
+    np.save(tmp_path / "a.npy", table.to_records())
+    for source in (table, table.reset_index(), *tmp_path.iterdir()):
+        data = read(source)
+        assert (data.runs[0].tolist(), data.clock.dt) == (TABLE, 0.5)
+
+
+def test_arrays_are_found_in_structs_groups_and_beside_other_objects(tmp_path):
+    scipy.io.savemat(tmp_path / "struct.mat", {"data": {"u": RUNS[0], "t": T}, "L": scipy.sparse.eye(3).tocsc()})
+    np.savez(tmp_path / "a.npz", u=RUNS[0], t=T, options={"solver": "mine"})
+    FIELD[0].to_netcdf(tmp_path / "a.nc", group="out/first")
+    with h5py.File(tmp_path / "v73.mat", "w", userblock_size=512) as file:
+        for name, array in {"u": RUNS[0].T, "t": T[None]}.items():
+            file.create_dataset(name, data=array).attrs["MATLAB_class"] = np.bytes_("double")
+    with (tmp_path / "v73.mat").open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    for path in tmp_path.iterdir():
+        data = read(path)
+        np.testing.assert_allclose(data.runs, RUNS[:1])
+        assert data.clock.dt == 0.5
+
+
+def test_one_column_may_have_decimal_commas_and_a_header_may_hold_positions(saved):
+    assert read(saved("height\n1,5\n-2,25\n3\n", "a.csv")).runs[0].tolist() == [[1.5], [-2.25], [3]]
+    data = read(saved(pd.DataFrame(RUNS[0], columns=X).to_csv(index=False), "a.csv"))
+    np.testing.assert_allclose(data.runs, RUNS[:1])
+    np.testing.assert_allclose(data.layout.state.column, X)
+
+
+def test_no_column_is_dropped_for_its_name_and_a_restart_of_time_begins_a_run(saved):
+    data = read(saved(CLEAN.replace("angle", "Id").replace("speed", "step") + CLEAN.split("\n", 1)[1], "a.csv"))
+    assert np.array(data.runs).tolist() == [TABLE, TABLE]
+
+
+def test_what_was_never_written_or_is_invalid_or_marked_is_a_gap(tmp_path, saved):
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+        file.createDimension("time", 9), file.createDimension("x", 24)
+        file.createVariable("time", "f8", "time")[:7] = T
+        variable = file.createVariable("u", "f4", ("time", "x"))
+        variable[:7], variable[2, 5], variable.valid_range = RUNS[0], 50, [-9.0, 9.0]
+    (run,) = read(tmp_path / "a.nc").runs
+    assert (len(run), np.argwhere(np.isnan(run)).tolist()) == (7, [[2, 5]])
+    marked = saved(CLEAN.replace("2.5", "-999"), "a.csv")
+    assert np.isnan(read(marked, missing=-999).runs[0][1, 0])
+    assert read(marked, missing="none").runs[0][1, 0] == -999
+    assert np.isnan(read(saved("a,b\n1,5\nNaN,NaN\n4,2.5\n", "a.csv")).runs[0][1]).all()
+
+
+def test_files_are_merged_by_the_names_of_their_axes_and_only_if_they_agree():
+    plane = xr.DataArray(
+        np.random.default_rng(0).normal(size=(7, 3, 3)), {"time": T}, ("time", "y", "x"), attrs={"units": "K"}
+    )
+    np.testing.assert_array_equal(*read([plane, plane.transpose("time", "x", "y")]).runs)
+    hourly, daily = (plane.assign_coords(time=pd.date_range("2024", periods=7, freq=step)) for step in "hD")
+    for parts, message in [
+        ([hourly, daily], "1 days, but .* 1 hours"),
+        ([plane, plane.assign_attrs(units="degC")], "units"),
+    ]:
+        with pytest.raises(KoopmakeError, match=message):
+            read(parts)
+
+
+def test_a_bare_array_whose_time_may_be_elsewhere_gets_a_question():
+    film = np.sin(0.2 * np.arange(40)[:, None, None] + X[:, None] + X)
+    trials = np.sin(0.2 * np.arange(90) + np.random.default_rng(0).uniform(0, 6, (30, 3, 1)))
+    for array, place in ((film, "first"), (trials, "last")):
+        with pytest.raises(KoopmakeError, match=f"the {place} axis"):
+            read(array)
+    assert len(read(film, time_axis=0).runs) == 1
+    assert len(read(trials, time_axis=-1, trajectory_axis=0).runs) == len(read(trials.swapaxes(1, 2)).runs) == 30
+
+
+def test_a_damaged_chunk_is_named(tmp_path):
+    noise = xr.DataArray(np.random.default_rng(0).normal(size=(400, 100)), dims=("time", "x"), name="u")
+    noise.to_netcdf(path := tmp_path / "a.nc", encoding={"u": {"zlib": True}})
+    path.write_bytes(path.read_bytes()[:100_000] + bytes(500) + path.read_bytes()[100_500:])
+    with pytest.raises(KoopmakeError, match="damaged"):
+        read(path)
+
+
 def test_packed_values_are_unpacked(tmp_path):
     packing = {"dtype": "int16", "scale_factor": 1e-4, "add_offset": 300, "_FillValue": -32768}
     (FIELD + 300).to_netcdf(tmp_path / "a.nc", encoding={"u": packing})
@@ -112,6 +198,11 @@ def test_dates_give_a_step_and_go_on(saved, times, clock):
         CLEAN.replace(",", "\t").replace("-2000", "-2,000").replace("\n", "\r\n"),
         "\ufeffPendulum log,,\n,,\n" + CLEAN.replace("\n1,", "\n\n1,") + ",,\n",
         CLEAN.replace("\n", ",,fine\n").replace("speed,,fine", "speed,spare,remarks"),
+        CLEAN.encode("utf-16"),
+        ("Messung bei 20 °C\n" + CLEAN).encode("cp1252"),
+        "# A run of three\n# " + CLEAN.replace(",", " ").replace("\n1 ", "\n# 9 9 9\n1 ") + "End of the log\n",
+        CLEAN.replace("\n", ",ok\n").replace("3,ok", '3,"two\nlines; one remark"').replace("speed,ok", "speed,note"),
+        "\n".join(CLEAN.split("\n")[:1] + CLEAN.split("\n")[:0:-1]),
         "# " + CLEAN.upper().replace(",", ", "),
         CLEAN.replace("speed\n", "speed\ns,rad,rad/s\n").replace("\n", ",\n"),
         pd.DataFrame({"angle": np.array(TABLE)[:, 0], "t": T[:4], "speed": np.array(TABLE)[:, 1]}).to_csv(),
@@ -135,7 +226,7 @@ def test_a_classic_netcdf_may_count_months_but_not_be_cut_short(tmp_path):
         path, format="NETCDF3_CLASSIC"
     )
     assert read(path).clock == Clock(0.5, "months since 1990-01-01")
-    path.write_bytes(path.read_bytes()[:9000])
+    path.write_bytes(path.read_bytes()[:-40])
     with pytest.raises(KoopmakeError, match="cut short"):
         read(path)
 
@@ -158,18 +249,24 @@ def test_day_and_month_are_told_apart_by_the_steps(saved):
         (RUNS.T, "a.npy", {"time_axis": 1}, "--trajectory-axis 2"),
         (xr.Dataset({"u": FIELD, "v": FIELD}), "a.nc", {}, "'u', 'v'.*--var"),
         ({"u": RUNS[0], "v": RUNS[0]}, "a.mat", {"var": "w"}, "no variable 'w'. It has: 'u', 'v'"),
-        (FIELD.where(FIELD.time != 1), "a.nc", {}, r"trajectory 0, holds nan at sample 2, u\[x=0"),
+        (FIELD.where(abs(FIELD.x - FIELD.time) > 0.2), "a.nc", {}, "Nine samples in ten lack a value"),
+        (FIELD.rename(run="nu").assign_coords(nu=np.arange(10.0)), "a.nc", {}, "--trajectory-axis 0"),
+        ({"u": RUNS[0], "dt": 0.5}, "a.npz", {"time_axis": 0, "dt": 2}, "dt = 0.5, but --dt says 2"),
+        (CLEAN.replace("2.5", "-999").replace("-2000.25", "2"), "a.csv", {}, "--missing -999"),
+        (CLEAN + "1.5,6,7\n", "a.csv", {}, "time 1.5 more than once"),
+        (CLEAN.replace("2.5", "2,5"), "a.csv", {}, "line 3"),
+        ("1,5\n2,25\n3,75\n", "a.csv", {}, "one number or two"),
         (FIELD.where(FIELD.x < 6, np.inf), "a.nc", {}, r"inf at sample 0, u\[x=6"),
-        (FIELD.drop_sel(time=1), "a.nc", {}, "uneven .* after sample 1, from 0.5 to 1.5"),
+        (FIELD.assign_coords(time=T + 0.22 * (T > 0.5)), "a.nc", {}, "uneven .* after sample 1, from 0.5 to 1.22"),
         (FIELD, "a.nc", {"dt": 2}, "time step 0.5.*--dt says 2"),
-        (CLEAN.replace("2.5", ""), "a.csv", {}, "line 3, column 'angle'"),
+        (CLEAN.replace("2.5", "2.5?"), "a.csv", {}, "line 3, column 'angle'"),
         (CLEAN + "Total,1,2\n", "a.csv", {}, "line 6, column 'time'"),
         (CLEAN.split("\n", 1)[1], "a.csv", {}, "'column1' rises evenly"),
         ("t;a\n0;1,234\n1;2,345\n", "a.csv", {}, "decimals or thousands"),
         ("date,a\n01/02/2024,1\n01/03/2024,2\n01/04/2024,4\n", "a.csv", {}, "day or the month"),
-        (CLEAN.encode("utf-16"), "a.csv", {}, "UTF-8"),
+        ("words", "a.xlsx", {}, "damaged"),
         ("", "a.csv", {}, "empty"),
-        ("words", "a.xlsx", {}, "should end in"),
+        ("words", "a.docx", {}, "should end in"),
     ],
 )
 def test_what_is_ambiguous_or_broken_is_named(saved, content, name, options, message):

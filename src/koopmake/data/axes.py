@@ -80,7 +80,7 @@ def _is_ordered(field: xr.DataArray, dim: Hashable) -> bool:
     before, after = np.column_stack([sample[1:-1].ravel(), sample[:-2].ravel()]), sample[2:].ravel()
     unexplained = ((after - before @ np.linalg.lstsq(before, after)[0]) ** 2).sum()
     # Independent entries leave less than this share unexplained once in a thousand times.
-    return bool(unexplained <= min(0.6, 1e-3 ** (2 / (len(sample) - 4))) * (after**2).sum())
+    return bool(unexplained < min(0.6, 1e-3 ** (2 / (len(sample) - 4))) * (after**2).sum())
 
 
 def require_time_in_the_middle(field: xr.DataArray) -> None:

@@ -1,8 +1,9 @@
 """Times: from text to dates, from times to an even step with gaps, and from a start to the times of a forecast."""
 
+import itertools
 import re
 import warnings
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple, Self
 
 import cftime
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from koopmake.data import names
 from koopmake.errors import KoopmakeError
 
 SECONDS = {"months": 86400 * 365.25 / 12, "days": 86400, "hours": 3600, "minutes": 60, "seconds": 1}
@@ -21,6 +23,8 @@ DATE = re.compile(
     r"\d{1,4}([-/. ])\w{1,9}\1 ?\d{2}.*|\d{4}[-/.]\d\d?[-/.]\d.*|\d{4}-\d\d|\d\d?/\d{4}|\d\d?:\d\d.*|\d{8}T\d+.*"
     r"|(\w+,? )?(\d\d?\w*\.? )?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-. ]+\d.*"
 )
+DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")
+_PACKED_DATE = r"(\d{4})(0\d|1[012])([0-3]\d)?"
 _OFFSET = r"(?<=:\d\d)(\.\d+)? ?(Z|UTC|[-+]\d\d:?\d\d)$"
 
 
@@ -41,8 +45,40 @@ def _irregularity(dates: pd.DatetimeIndex) -> int:
     return int((np.abs(steps - np.median(steps)) > 0.2 * np.abs(np.median(steps))).sum()) if len(steps) else 0
 
 
-def as_dates(text: pd.Series, name: str) -> pd.Index:
+def is_regular(column: pd.Series) -> bool:
+    """Whether it holds numbers, most of whose steps are alike."""
+    steps = np.diff(column.drop_duplicates().to_numpy(float)) if column.dtype.kind in "fiu" else np.zeros(0)
+    return len(steps) > 1 and bool(np.mean(np.abs(steps - np.median(steps)) < 0.55 * abs(np.median(steps))) > 0.75)
+
+
+def holds_dates(column: pd.Series) -> bool:
+    if column.dtype.kind in "iu" and names.is_date(column.name):
+        return bool(column.astype("str").str.fullmatch(_PACKED_DATE).all())
+    first = column.loc[column.first_valid_index()]
+    return isinstance(first, datetime | timedelta) or (isinstance(first, str) and bool(DATE.fullmatch(first)))
+
+
+def with_dates_joined(table: pd.DataFrame) -> pd.DataFrame:
+    """With a date and a time of day, or a year, a month and so on, in one column."""
+    dated = [column for column in table if holds_dates(table[column])]
+    if len(dated) == 2 and re.match(r"\d+:", str(table[dated[1]].iloc[0])):
+        day, hour = (table[column].astype("str") for column in dated)
+        return table.drop(columns=dated[1]).assign(**{dated[0]: day + " " + hour})
+    counts = {column.casefold(): table[column] for column in table if table[column].dtype.kind in "iu"}
+    parts = {part: counts[part] for part in itertools.takewhile(counts.__contains__, DATE_PARTS)}
+    if dated or len(parts) < 2:
+        return table
+    dates = pd.to_datetime(pd.DataFrame({"day": 1} | parts), errors="coerce")
+    return table.drop(columns=[column.name for column in parts.values()]).assign(date=dates)
+
+
+def as_dates(column: pd.Series, name: str) -> pd.Index:
     """From a column that is indexed by line. Where day and month could be swapped, the more regular reading counts."""
+    if column.dtype.kind in "Mm":
+        return pd.Index(column)
+    text = column.astype("str")
+    if column.dtype.kind in "iu":
+        text = text.str.replace(_PACKED_DATE, r"\1-\2-\3", regex=True).str.rstrip("-")
     first, last = text.dropna().iloc[[0, -1]]
     if re.fullmatch(r"\d+:\d\d(:[\d.,]+)?", first):  # times of day, which may pass midnight
         times = pd.to_timedelta(text.str.replace(",", ".") + ":00" * (first.count(":") == 1), errors="coerce")

@@ -21,7 +21,7 @@ from koopmake.data.axes import axis_number
 from koopmake.data.columns import table_dataset
 from koopmake.data.limits import LARGEST_CSV, LARGEST_DATA, require_at_most, unmasked
 from koopmake.data.settings import Reading
-from koopmake.data.tables import ENCODINGS, read_table
+from koopmake.data.tables import read_table
 from koopmake.errors import KoopmakeError
 from koopmake.storage.netcdf import open_dataset
 
@@ -29,6 +29,7 @@ NETCDF = (".nc", ".nc4", ".cdf", ".netcdf", ".h5", ".hdf5")
 TEXT = (".csv", ".tsv", ".txt", ".dat", ".tab")
 ARRAYS = (".npy", ".npz", ".mat")
 WORKBOOKS = (".xlsx", ".xlsm")
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 UNNAMED = "u"
 
 

@@ -85,6 +85,10 @@ def _timed(source: Source, time: Hashable) -> tuple[xr.Dataset, np.ndarray, np.n
     if not len(times):
         raise KoopmakeError(f"{name} has no sample with a time.")
     numbers, unit = as_numbers(times, "" if coordinate is None else str(coordinate.attrs.get("units", "")), name)
+    if np.isinf(numbers).any():
+        raise KoopmakeError(
+            f"{name} has an infinite time at sample {np.isinf(numbers).argmax()}. Correct or delete it."
+        )
     order, is_step = _in_order(numbers, runs, times, name)
     if (np.diff(order) != 1).any():
         dataset = dataset.isel({time: order})

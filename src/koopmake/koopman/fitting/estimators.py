@@ -5,10 +5,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from koopmake.data.splitting import Runs
-from koopmake.koopman.dmd import Decomposition
+from koopmake.koopman.dmd import RIDGE, Decomposition
 
 FARTHEST_REST = 100.0
 """In units of the data's spread. From a farther origin, single precision would lose the data's own digits."""
+NEAR_REST = 0.2
 MOST_OPTIMISED_RANK, MOST_OPTIMISED_SAMPLES = 64, 4000
 
 
@@ -68,6 +69,18 @@ class Estimators:
         basis, triangle = np.linalg.qr(self.dmd.successors(rank))
         step = triangle @ self.dmd.directions[:, :rank].T
         return Affine(self.centre + self.shift, basis, step @ basis, step @ self.shift)
+
+    def equilibrium(self, guess: np.ndarray, rank: int) -> np.ndarray:
+        """The state of rest near `guess`. A nonlinear system is linear only near it, so near states count most."""
+        basis = self.dmd.directions[:, : min(rank, self.usable_rank)]
+        now, later = (states - self.centre for states in _lagged(self.pieces, 2))
+        now, later, rest = now @ basis, later @ basis, (guess - self.centre) @ basis
+        for _ in range(6):
+            weights = 1 / (((now - rest) ** 2).sum(axis=1, keepdims=True) + NEAR_REST**2)
+            middle, next_middle = (np.average(states, 0, weights[:, 0] ** 2) for states in (now, later))
+            matrix = Decomposition.of(((now - middle) * weights, (later - next_middle) * weights)).whole_matrix(RIDGE)
+            rest = Affine(middle, np.eye(len(matrix)), matrix, next_middle - middle).about_rest().centre
+        return self.centre + basis @ rest
 
     def _latent(self, rank: int) -> Runs:
         return [(piece - self.centre) @ self.dmd.directions[:, :rank] for piece in self.pieces]

@@ -105,8 +105,8 @@ def fit_dataset(
     spread = Spread.of(parts.train, data.runs, data.layout)
     search = LinearSearch(parts, spread, settings.rank, is_stable=settings.stable)
     searched = search.fits.rollout(search.best().model)
-    rest = np.asarray(searched[0].frame.origin)
-    frame = network_frame(parts.train, spread, rest, settings.rank, is_periodic=is_periodic)
+
+    frame = network_frame(parts.train, spread, search.equilibrium(), settings.rank, is_periodic=is_periodic)
     fitting = NetworkFit(parts, frame, settings, searched[0].weights.rank)
     with progress_bar(fitting.recipe.training.steps) if is_watched else nullcontext(ProgressLines(name)) as report:
         trained, history = fitting.train(checkpoint, report)

@@ -4,11 +4,12 @@ and whether it may grow.
 
 from functools import cache
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import scipy.linalg
 
+from koopmake.data import axes
 from koopmake.data.quantities import SAMPLED_VALUES, Spread, error_in
 from koopmake.data.scoring import Trial
 from koopmake.data.splitting import HELD_OUT_SHARE, Runs, Split, whole_pieces, windows_of
@@ -167,6 +168,13 @@ class LinearSearch:
         return min(
             (each for each in allowed if not self._rank or each.model.rank == highest), key=lambda each: each.cost
         )
+
+    def equilibrium(self) -> np.ndarray:
+        """In the user's units."""
+        best = self.best()
+        estimators = cast(Estimators, self.fits.estimators(best.choice.skipped_share))
+        rest = estimators.equilibrium(best.model.centre, min(max(best.choice.directions, axes.FEW), 32))
+        return self.fits.frame.unscaled(self.fits.directions @ rest)
 
     def rank_that_would_gain(self, rank: int) -> int | None:
         """A higher rank at which linear models forecast clearly better than at any up to `rank`."""
