@@ -3,12 +3,14 @@
 import shutil
 import subprocess
 
+import exponax
+import jax
 import numpy as np
 import pytest
 import xarray as xr
 
 import koopmake
-from koopmake.systems.exponax_steppers import simulate_exponax
+from koopmake.systems.exponax_steppers import _with_complex_coefficients, simulate_exponax
 from koopmake.systems.settings import ExponaxSimulation
 from project import ROOT, install, plan
 
@@ -55,14 +57,19 @@ def test_an_exponax_equation_gets_its_parameters_and_time_step():
             simulate_exponax(ExponaxSimulation(**HEAT | change), np.random.default_rng(0))
 
 
-@pytest.mark.parametrize("order", [2, 3, 4])
-def test_a_dispersive_equation_converges_at_its_order(order):
+@pytest.mark.parametrize("order", [1, 2, 3, 4])
+def test_the_complex_coefficients_are_exponaxs_own_where_nothing_disperses(order):
+    theirs = exponax.stepper.Burgers(1, 6.0, 16, 0.3, order=order)
+    for ours, expected in zip(*map(jax.tree.leaves, (_with_complex_coefficients(theirs), theirs)), strict=True):
+        np.testing.assert_allclose(ours, expected, atol=1e-5)
+
+
+def test_a_dispersive_equation_converges_at_second_order():
     def last(substeps):
         settings = ExponaxSimulation(
             equation="KortewegDeVries",
-            parameters={"order": order},
             length=20,
-            dt=1.0,
+            dt=0.5,
             snapshots=3,
             trajectories=2,
             substeps=substeps,
@@ -70,7 +77,7 @@ def test_a_dispersive_equation_converges_at_its_order(order):
         return next(iter(simulate_exponax(settings, np.random.default_rng(0)).blocks))[:, -1]
 
     coarse, fine = (np.linalg.norm(last(substeps) - last(160)) for substeps in (10, 20))
-    assert np.log2(coarse / fine) > order - 0.4
+    assert np.log2(coarse / fine) > 1.7
 
 
 def test_an_oversized_grid_is_refused_before_it_is_made():

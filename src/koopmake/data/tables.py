@@ -78,7 +78,9 @@ def _header(head: list[list[str]], rows: list[list[str]], separator: str) -> tup
 
 
 def _with_numbers(column: pd.Series, mark: str) -> pd.Series:
-    """A column that pandas left as text, with the cells that are numbers in another spelling as numbers."""
+    """With the cells that are numbers in another spelling than pandas knows as numbers."""
+    if column.dtype.kind in "biuf":
+        return column
     text = column.astype("str").str.strip().replace(EMPTY, np.nan)
     grouping = rf"(?<=\d)[' {'.' if mark == ',' else ','}](?=\d{{3}}(\D|$))"
     plain = text.str.normalize("NFKC").str.replace(grouping, "", regex=True).str.replace(mark, ".")
@@ -98,17 +100,14 @@ def read_table(text: str, name: str) -> pd.DataFrame:
     header, above = _header(head, rows := [_cells(line, separator) for line in lines], separator)
     parts, mark = _NO_DATA.split(text.split("\n", above)[-1]), _decimal_mark(rows, name)
     options = {"sep": separator.replace(" ", r"\s+"), "decimal": mark, "na_values": EMPTY, "skipinitialspace": True}
+    body, columns = io.BytesIO("".join(parts).encode()), range(len(header) + SPARE_COLUMNS)
     try:
-        table = pd.read_csv(
-            io.StringIO("".join(parts)), names=range(len(header) + SPARE_COLUMNS), low_memory=False, **options
-        )
+        chunks = pd.read_csv(body, names=columns, chunksize=5_000_000 // len(columns), low_memory=False, **options)
+        table = pd.concat(chunk.dropna(axis=1, how="all").apply(_with_numbers, mark=mark) for chunk in chunks)
     except ValueError as error:
         raise KoopmakeError(f"{name} is no table below its header ({str(error).strip()}). Correct it.") from None
     counts = [part.count("\n") for part in parts]
     table.index = (above + 1 + np.arange(sum(counts)) + np.repeat(range(len(parts)), counts))[: len(table)]
-    table = table.apply(lambda column: column if column.dtype.kind in "biuf" else _with_numbers(column, mark))
-    if (is_stray := table.iloc[:, len(header) :].select_dtypes("number").notna().any(axis=1)).any():
-        raise KoopmakeError(
-            f"{name}, line {is_stray.idxmax()}, has more numbers than the header has names. Correct it."
-        )
-    return table.iloc[:, : len(header)].set_axis(header, axis=1)
+    if (stray := table.loc[:, table.columns >= len(header)].select_dtypes("number").notna().any(axis=1)).any():
+        raise KoopmakeError(f"{name}, line {stray.idxmax()}, has more numbers than the header. Correct it.")
+    return table.reindex(columns=range(len(header))).set_axis(header, axis=1)
