@@ -3,8 +3,10 @@
 preset: default
 
 seeds:
-  data: 0
+  data: 1
   training: 0
+  # Train every model this many times, with the seeds that follow. Results then give the median and the range.
+  repeats: 1
 
 # Time limits of SLURM jobs. A training job that runs out continues from its checkpoint.
 cluster: {training_minutes: 30, other_minutes: 30}
@@ -33,68 +35,35 @@ burgers:
   training:
     steps: 6000
     batch_size: 64
+    held_share: 0.3
+    dynamics_scale: 0.1
     gradient_clip: 1
+    regularisation: 3.0e-6
     reconstructed_share: 1
     outer_share: 0.25
     symmetries: [shift, reflect]
     validate_every: 2000
     validation_trajectories: 300
-  overrides:
-    # Below rank 21 the gains come from nonlinear compression, which is learned slowly.
-    burgers-data?-r[89]: {training: {steps: 15000, learning_rate: 2.5e-3}}
-    burgers-data?-r1?: {training: {steps: 11000, learning_rate: 2.5e-3}}
-    burgers-data?-r11: {training: {steps: 6000, learning_rate: 3.0e-3}}
-    burgers-data?-r[1-7]:
-      training: {steps: 16000, learning_rate: 5.0e-3, dynamics_scale: 0.1, reconstructed_share: 0.5}
-    # At the lowest ranks either start can end in a local minimum, so validation chooses between them.
-    burgers-data?-r[3567]: {training: {starts: [linear, identity]}}
-    # For the default sweep's ranks that choice is already made.
-    burgers-data?-r1: {training: {starts: [identity], steps: 4000}}
-    burgers-data?-r2:
-      training:
-        steps: 35000
-        learning_rate: 1.2e-3
-        held_share: 0.3
-        dynamics_scale: 0.3
-        regularisation: 1.0e-5
-        reconstructed_share: 1
-    burgers-data?-r4: {training: {starts: [identity], steps: 28000, learning_rate: 5.0e-3}}
-    burgers-data?-r2?: {training: {steps: 8000}}
-    # With equal weights, the forecasts of the unseen Gaussians only tie with the paper's.
-    burgers-data?-r21:
-      training: {steps: 10000, held_share: 0.3, regularisation: 3.0e-6, term_weights: {prediction: 2.2}}
-    burgers-data?-r3?: {training: {steps: 13000}}
-    burgers-data?-r[6-9]?: {training: {steps: 3000}}
-    burgers-data?-r1??: {training: {steps: 3000}}
-    burgers-data3-r21-*skip: {training: {steps: 6000}}
 
 ks:
   data: {train: 12000, validation: 1500, development: 2500, test: 5000, solver_step: 0.0625}
   network: {architecture: convolutional, dynamics: dense}
   training:
-    steps: 2600
+    steps: 4200
     batch_size: 32
+    learning_rate: 1.7e-3
+    gradient_clip: 1
     held_share: 0.3
     # Later states are nearer to the unseen families than the training families' first ones are.
-    latest_start: 15
+    latest_start: 5
     encoded_share: 0.5
     reconstructed_share: 0.25
     outer_share: 0.5
     # Far above the paper's 1e-8: it is what carries the fit over to the two unseen families.
-    regularisation: 3.0e-5
+    regularisation: 1.0e-4
     symmetries: [shift, reflect]
     validate_every: 1500
     validation_trajectories: 48
-  overrides:
-    ks-dt0.125-r1??: {training: {steps: 3400, learning_rate: 2.5e-3}}
-    ks-dt0.25-*: {training: {steps: 2400, gradient_clip: 1, regularisation: 1.0e-4}}
-    ks-dt0.5-*: {training: {steps: 4600, learning_rate: 2.5e-3}}
-    # At the longest step the latent state cannot be forecast far either. At full weight, L5 is then lowered by a
-    # latent offset, which gains no linearity and costs forecast accuracy.
-    ks-dt1-*:
-      training: {steps: 3800, learning_rate: 1.3e-3, latest_start: 0, term_weights: {linearity: 0.1}}
-    # At full width the networks can lean on the sharp edges of the training families, so they need more of it.
-    ks-*-r1??: {training: {regularisation: 2.5e-4}}
 
 # burgers-equivariant, and the same model on two other equations, whose data this sizes.
 # `network` and `training` start from the recipe that `koopmake fit --architecture equivariant` uses.
@@ -105,21 +74,19 @@ equivariant:
 best:
   network: {architecture: dense, hidden_layers: 4, width: 192, activation: gelu}
   training:
-    steps: 7000
+    steps: 8000
     batch_size: 64
+    learning_rate: 2.0e-3
+    held_share: 0.3
     regularisation: 3.0e-5
     term_weights: {prediction: 4}
-    latest_start: 25
+    latest_start: 10
     encoded_share: 0.25
     reconstructed_share: 0.125
     outer_share: 0.5
     symmetries: [shift, reflect]
     validate_every: 1000
     validation_trajectories: 48
-  overrides:
-    ks-dt0.125-best: {training: {steps: 9000}}
-    ks-dt0.5-best: {training: {steps: 11000, learning_rate: 2.0e-3}}
-    ks-dt1-best: {training: {steps: 15000, learning_rate: 1.5e-3, latest_start: 0, term_weights: {linearity: 0.4}}}
 
 # Your own files and equations: see examples/own.yaml.
 own: {}

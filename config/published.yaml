@@ -34,14 +34,10 @@ koopman:
     prediction_loss:
       - [0.008977, 0.022842, 0.133918, 0.464544]
       - [0.004763, 0.024210, 0.146724, 0.468727]
-  # Not printed in the paper. For one model: the epochs of the authors' code (PDEKoopman2), over its measured
-  # throughput on one core of an AMD EPYC.
-  estimated_cpu_hours: {burgers: 36, ks: 155}
 
 # Zhang, "PINN, MSNN and Reservoir Computing", slides, 8 August 2019.
 lorenz:
   lyapunov_exponent: 0.91
-  parameters: {reservoir: 91800, multistep: 132608, multistep-resnet: 132608}
   # The slides state neither the threshold nor the unit of time.
   vpt: {reservoir: 3.66, multistep: 4.29, multistep-resnet: 5.36, hybrid: 12.0}
   # Mean relative error of sigma, rho and beta, in percent, from samples that the slides do not describe.

@@ -114,6 +114,21 @@ def test_the_paper_preset_trains_on_the_papers_whole_loss(model):
     assert (settings["latest_start"], settings["sampled_times"], settings["regularisation"]) == (0, None, 1e-8)
 
 
+def test_the_default_preset_has_one_recipe_for_each_equation_with_the_papers_weights():
+    assert "overrides" not in (ROOT / "config/config.yaml").read_text()
+    for models in (["burgers-data1-r1", "burgers-data3-r21", "burgers-data3-r128"], ["ks-dt0.125-r21", "ks-dt1-r128"]):
+        first, *others = map(training, models)
+        assert all(other == first for other in others)
+        assert set(first["term_weights"].values()) == {1}
+
+
+def test_a_repeat_is_the_job_of_the_next_seed_on_the_same_data():
+    repeated, next_seed = plan(seeds={"repeats": 3}), plan(seeds={"training": 2})
+    for output in ("models/ks-dt1-r21.nc", "lorenz/chain-shooting.nc", "tables/claims.nc"):
+        assert repeated.digest(f"repeat3/{output}") == next_seed.digest(output)
+    assert not any("data/" in path for path in repeated.all_digests() if path.startswith("repeat"))
+
+
 def test_lorenz_starts_may_not_lie_in_the_training_data():
     with pytest.raises(KoopmakeError, match=r"lorenz.protocol: starts should all be at least train_until"):
         plan(lorenz={"protocol": {"starts": [50]}})

@@ -33,6 +33,7 @@ def test_everything_builds_and_is_reported(project):
 
     accuracy = pd.read_csv(tables / "beyond_accuracy.csv").set_index("model")
     assert accuracy.index.value_counts().to_dict() == {"published": 10, "reproduced": 10, "beyond": 5, "DMD": 5}
+    assert "cpu_seconds" not in accuracy
     assert accuracy.loc["beyond"].notna().all(axis=None)
     cost = pd.read_csv(tables / "cost.csv")
     assert list(cost.columns) == ["target", "cpu_seconds", "peak_mb"]

@@ -114,6 +114,18 @@ def test_rebuilding_from_simulation_to_figure_gives_identical_bytes(built, origi
         assert (built.root / path).read_bytes() == (original.root / path).read_bytes()
 
 
+def test_repeats_add_seeds_beside_the_first_and_are_kept_in_the_store(built):
+    twice, single = ["seeds={repeats: 2}"], xr.load_dataset(built.root / "results/figures/fig18.nc")
+    images = "results/figures/fig18.png", "results/figures/fig18.svg"
+    assert len(built.trained("fig18", *images, config=twice)) == 8
+    both = xr.load_dataset(built.root / "results/figures/fig18.nc")
+    np.testing.assert_array_equal(both.prediction_loss_by_seed[0], single.prediction_loss)
+    np.testing.assert_allclose(both.prediction_loss, both.prediction_loss_by_seed.mean("seed"))
+    assert koopmake.load(built.smoke / "repeat2/models/ks-dt1-r21.nc").dataset.seed == 1
+    assert b"Medians of 2" in (built.root / images[1]).read_bytes()
+    assert store.prune(built.smoke) == []
+
+
 def test_data_sets_are_independent(original):
     starts = np.concatenate([xr.load_dataset(path).u[:, 0] for path in original.smoke.glob("data/*.nc")])
     assert len(np.unique(starts, axis=0)) == len(starts) > 100
@@ -129,6 +141,11 @@ def test_one_figure_is_checked_against_its_presets_own_reference(built):
     built.snakemake("renew_reference_fig18")
     assert "1 identical" in built.snakemake("check_fig18")
     assert not (built.smoke / "figures/fig17.pdf").exists()
+
+    whole = (built.root / FIGURE).read_bytes()
+    (built.root / FIGURE).write_bytes(whole[:-200])
+    assert "cut short" in built.snakemake("check_fig18", succeeds=False)
+    (built.root / FIGURE).write_bytes(whole)
 
     reference = built.root / "results/reference/presets/smoke/figures/fig18.nc"
     numbers = xr.load_dataset(reference)

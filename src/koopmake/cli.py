@@ -208,7 +208,9 @@ def run(*arguments: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> Non
 
 
 @app.command
-def diff(old: Path, new: Path, /, *, only: str | None = None, html: Path | None = None) -> None:
+def diff(
+    old: Path, new: Path, /, *, only: str | None = None, html: Path | None = None, across_presets: bool = False
+) -> None:
     """Compare two folders of figures or tables. Exits with 0 if they agree, and 1 if not.
 
     Parameters
@@ -221,10 +223,12 @@ def diff(old: Path, new: Path, /, *, only: str | None = None, html: Path | None 
         Compare just this figure or table, such as fig18.
     html
         Also write a page that shows old, new and their difference side by side.
+    across_presets
+        Compare them even if they come from different presets.
     """
     from koopmake.diff.page import run_diff
 
-    sys.exit(0 if run_diff(old, new, only=only, page=html) else 1)
+    sys.exit(0 if run_diff(old, new, only=only, page=html, across_presets=across_presets) else 1)
 
 
 @app.command

@@ -24,12 +24,17 @@ def within(folder, like=".*"):
     return folder + "/" + one_of(name for name in plan.names(folder) if re.fullmatch(like, name))
 
 
+def repeated(paths, first=2):
+    """With those of the later seeds, which stand under repeat2/ and so on."""
+    return one_of(["", *(f"repeat{repeat}/" for repeat in range(first, plan.repeats + 1))]) + paths
+
+
 def published(results):
     return [f"results/{result.page_path}" for result in results]
 
 
 def spec_of(suffix):
-    return lambda wildcards: plan.spec(wildcards.path + suffix)
+    return lambda wildcards: plan.spec(wildcards.path + suffix.format(**wildcards))
 
 
 def memory_mb(wildcards):

@@ -6,7 +6,7 @@ use rule run_job as simulate_data with:
 # Each link of a homotopy chain has the one before it among its inputs.
 use rule run_job as train_model with:
     wildcard_constraints:
-        path=within("models"),
+        path=repeated(within("models")),
     priority: 1
     resources:
         mem_mb=memory_mb,
@@ -16,7 +16,7 @@ use rule run_job as train_model with:
 
 use rule run_job as score_model with:
     wildcard_constraints:
-        path="scores/(?:validation|development|test)/" + one_of(plan.names("scores/test")),
+        path=repeated("scores/(?:validation|development|test)/" + one_of(plan.names("scores/test"))),
 
 
 use rule run_job as score_dmd with:
@@ -26,9 +26,9 @@ use rule run_job as score_dmd with:
 
 use rule run_job as gather_homotopy_chain with:
     wildcard_constraints:
-        path="scores/homotopy_chain",
+        path=repeated("scores/homotopy_chain"),
 
 
 use rule run_job as gather_rank_sweep with:
     wildcard_constraints:
-        path="scores/rank_sweep",
+        path=repeated("scores/rank_sweep"),

@@ -10,7 +10,7 @@ def figure_of(wildcards):
 # `use rule` cannot take a computed name.
 for result in plan.results:
     verb = "compute" if result.drawing else "tabulate"
-    job_rule(f"{verb}_{result.name}", re.escape(result.numbers_path.removesuffix(".nc")), ".nc.log")
+    job_rule(f"{verb}_{result.name}", repeated(re.escape(result.numbers_path.removesuffix(".nc")), first=1), ".nc.log")
 
 
 use rule run_job as draw_figure with:
@@ -33,6 +33,22 @@ use rule run_job as draw_figure with:
         spec=spec_of(".pdf"),
         caption=lambda wildcards: figure_of(wildcards).caption,
         settings=lambda wildcards: plan.settings_summary(figure_of(wildcards).numbers_path),
+
+
+use rule run_job as draw_image with:
+    input:
+        FOLDER + "/{path}.nc",
+    output:
+        FOLDER + "/{path}.{kind}",
+    log:
+        FOLDER + "/logs/{path}.{kind}.log",
+    benchmark:
+        FOLDER + "/benchmarks/{path}.{kind}.tsv"
+    wildcard_constraints:
+        path="figures/" + one_of(FIGURES),
+        kind="png|svg",
+    params:
+        spec=spec_of(".{kind}"),
 
 
 use rule run_job as write_table with:
@@ -62,6 +78,18 @@ rule publish_figure:
         spec=lambda wildcards: plan.spec(FIGURES[wildcards.name].page_path),
     shell:
         "{PYTHON} -m koopmake.pipeline.publishing copy {output[0]:q} {input:q}"
+
+
+use rule publish_figure as publish_image with:
+    input:
+        FOLDER + "/figures/{name}.{kind}",
+    output:
+        "results/figures/{name}.{kind}",
+    wildcard_constraints:
+        name=one_of(FIGURES),
+        kind="png|svg",
+    params:
+        spec=lambda wildcards: plan.spec(f"figures/{wildcards.name}.{wildcards.kind}"),
 
 
 use rule publish_figure as publish_table with:
@@ -94,4 +122,17 @@ rule tabulate_cost:
     params:
         jobs=lambda wildcards: json.dumps(plan.all_digests()),
     shell:
-        "{PYTHON} -m koopmake.pipeline.publishing cost {FOLDER:q} {params.jobs:q}"
+        "{PYTHON} -m koopmake.pipeline.publishing cost {FOLDER:q} {params.jobs:q} {output:q}"
+
+
+rule keep_rank_sweep:
+    """With --config sweep_ranks=all: the gallery's curve of every rank, and what it cost."""
+    input:
+        multiext(FOLDER + "/figures/fig14", ".png", ".nc"),
+    localrule: True
+    params:
+        jobs=lambda wildcards: json.dumps(plan.all_digests("fig14")),
+        folder="results/reference/rank_sweep",
+    shell:
+        "{PYTHON} -m koopmake.pipeline.publishing copy {params.folder}/fig14.png {input:q} && "
+        "{PYTHON} -m koopmake.pipeline.publishing cost {FOLDER:q} {params.jobs:q} {params.folder}/cost.csv"

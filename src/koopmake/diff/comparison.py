@@ -10,12 +10,13 @@ import pypdfium2
 import xarray as xr
 from PIL import Image, ImageChops
 
-from koopmake.diff.movements import Movement, movements
+from koopmake.diff.movements import Movement, Tolerances, measure_tolerances, movements, read_tolerances
 from koopmake.errors import KoopmakeError
 from koopmake.storage.netcdf import read_dataset
-from koopmake.storage.tabulation import as_csv
+from koopmake.storage.tabulation import as_files
 
 PIXELS_PER_POINT = 1.25
+TOLERANCES = "tolerances.json"
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ def _read_page(numbers_path: Path) -> Image.Image:
     try:
         if not pdf.exists():
             return Image.open(preview).convert("RGB")
+        if b"%%EOF" not in pdf.read_bytes()[-64:]:  # a viewer shows what it can of a file that was cut short
+            raise KoopmakeError(f"{pdf} is cut short")
         with pypdfium2.PdfDocument(pdf) as document:
             return document[0].render(scale=PIXELS_PER_POINT).to_pil().convert("RGB")
     except (pypdfium2.PdfiumError, OSError):
@@ -63,10 +66,11 @@ def read_result(name: str, path: Path) -> Built:
     numbers = read_dataset(path)
     if name.startswith("figures/"):
         return Built(numbers, _read_page(path))
-    if not (table := path.with_suffix(".csv")).exists():
-        raise FileNotFoundError(f"{table} is missing")
-    if table.read_bytes().splitlines() != as_csv(numbers).encode().splitlines():
-        raise KoopmakeError(f"{table} was edited or is corrupt: it differs from {path.name}")
+    for suffix, expected in as_files(numbers, numbers.attrs.get("preset", "")).items():
+        if not (table := path.with_suffix(suffix)).exists():
+            raise FileNotFoundError(f"{table} is missing")
+        if table.read_bytes().splitlines() != expected.splitlines():
+            raise KoopmakeError(f"{table} was edited or is corrupt: it differs from {path.name}")
     return Built(numbers, None)
 
 
@@ -106,7 +110,7 @@ class Comparison:
         return "the drawing changed, the numbers did not" if self.page_difference else ""
 
 
-def _compare(name: str, old_path: Path | None, new_path: Path | None) -> Comparison:
+def _compare(name: str, old_path: Path | None, new_path: Path | None, stored: Tolerances) -> Comparison:
     try:
         old, new = (read_result(name, path) if path else None for path in (old_path, new_path))
     except FileNotFoundError as error:
@@ -115,7 +119,9 @@ def _compare(name: str, old_path: Path | None, new_path: Path | None) -> Compari
         return Comparison(name, "changed", fault=str(error))
     if not (old and new):
         return Comparison(name, "missing" if old else "new", old, new)
-    moved = movements(name, old.numbers, new.numbers)
+    moved = movements(
+        old.numbers, new.numbers, stored or measure_tolerances(old.numbers) or measure_tolerances(new.numbers)
+    )
     verdict = "identical" if not moved else "within tolerance" if moved[0].severity <= 1 else "changed"
     return Comparison(name, verdict, old, new, moved)
 
@@ -131,7 +137,8 @@ def compare_folders(old: Path, new: Path, only: str | None = None) -> list[Compa
     if not names:
         raise KoopmakeError(f"{old} and {new} have no {only or 'figures or tables'} to compare. Check both paths.")
     in_order = sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(6), name))
-    return [_compare(name, before.get(name), after.get(name)) for name in in_order]
+    stored = read_tolerances(new / TOLERANCES) | read_tolerances(old / TOLERANCES)
+    return [_compare(name, before.get(name), after.get(name), stored.get(name, {})) for name in in_order]
 
 
 def preset_clashes(comparisons: list[Comparison]) -> dict[str, tuple[str, str]]:

@@ -7,7 +7,8 @@ import json
 import sys
 from pathlib import Path
 
-from koopmake.diff.comparison import find_results, read_result
+from koopmake.diff.comparison import TOLERANCES, find_results, read_result
+from koopmake.diff.movements import measure_tolerances, read_tolerances, write_tolerances
 from koopmake.diff.page import run_diff
 from koopmake.errors import KoopmakeError, exit_on_user_error
 from koopmake.pipeline.layers import DEFAULT_PRESET
@@ -20,10 +21,12 @@ def reference_folder(preset: str) -> Path:
 
 
 def renew(numbers: list[Path], reference: Path, *, keep_others: bool) -> None:
-    written = set()
+    """A result of one seed has no spread to measure, and keeps the tolerances that it had."""
+    written, tolerances = set(), read_tolerances(reference / TOLERANCES)
     for path in numbers:
         target = reference / path.parent.name / path.name
-        page = read_result(f"{path.parent.name}/{path.stem}", path).page
+        built = read_result(name := f"{path.parent.name}/{path.stem}", path)
+        tolerances[name], page = measure_tolerances(built.numbers) or tolerances.get(name, {}), built.page
         copy_whole([path], [target])
         if page:
             with replacing(target.with_suffix(".png")) as partial:
@@ -32,6 +35,8 @@ def renew(numbers: list[Path], reference: Path, *, keep_others: bool) -> None:
             suffixes = ".csv", ".md"
             copy_whole(map(path.with_suffix, suffixes), map(target.with_suffix, suffixes))
         written.add(target.with_suffix(""))
+    kept = {name: each for name, each in tolerances.items() if keep_others or reference / name in written}
+    write_tolerances(kept, reference / TOLERANCES)
     for kind in () if keep_others else ("figures", "tables"):
         for file in (reference / kind).glob("*.*"):
             if file.with_suffix("") not in written:
@@ -39,7 +44,8 @@ def renew(numbers: list[Path], reference: Path, *, keep_others: bool) -> None:
 
 
 def main(action: str, preset: str, digests: str, only: str | None = None) -> bool:
-    built, reference = Path("results", preset), reference_folder(preset)
+    # The copies that users look at, which Snakemake keeps no older than the preset's own files.
+    built, reference = Path("results"), reference_folder(preset)
     current = {built / output: digest for output, digest in json.loads(digests).items()}
     require_current(current)
     if action == "renew_reference":

@@ -51,7 +51,7 @@ def _tail_score(model: Stepper, trial: Trial, bounds: Bounds) -> tuple[int, floa
 
     Errors grow exponentially, so the log ranks models as their valid times would, even those that outlast the tail.
     """
-    escapes = []
+    escapes: list[float] = []
 
     def forecast(histories: np.ndarray, steps: int) -> np.ndarray:
         states = np.asarray(roll_out(model, histories, steps))

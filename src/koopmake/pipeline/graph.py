@@ -1,12 +1,13 @@
 """Every job that can be built, joined by their paths, with the digests that decide whether an output is current."""
 
+import dataclasses
 import json
 import re
 from functools import cache
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, cast
 
-from koopmake.pipeline.job import Files, Job, Makers, Task, paths_in
+from koopmake.pipeline.job import Files, Job, Makers, Task, moved, paths_in
 from koopmake.storage.fingerprint import code_fingerprint, digest_of, words_in
 
 WORKING_MB = 2500
@@ -17,16 +18,40 @@ def _address(function: Any) -> str | None:
 
 
 class Graph:
-    def __init__(self, preset: str, makers: Makers) -> None:
-        self.preset, self.folder = preset, f"results/{preset}"
+    """Repeat N of a job has its path under repeatN/, and the job that it would have with N - 1 added to the seed."""
+
+    def __init__(self, preset: str, makers: Makers, repeats: int) -> None:
+        self.preset, self.folder, self.repeats = preset, f"results/{preset}", repeats
         self._makers = makers
+        self._declared = cache(lambda output: makers[output]())
+        self._varies = cache(self._has_training_seed)
         self.job = cache(self._job)
         self.digest = cache(self._digest)
         self.ancestry = cache(self._ancestry)
         self._words = cache(self._find_words)
 
     def _job(self, output: str) -> Job:
-        return self._makers[output]()
+        if match := re.fullmatch(r"repeat(\d+)/(.+)", output):
+            return self._in_repeat(self._declared(match[2]), int(match[1]))
+        job = self._declared(output)
+        if not (job.combine and self.repeats > 1 and self._varies(output)):
+            return job
+        repeats = Files(f"repeat{{repeat}}/{output}", repeat=range(1, self.repeats + 1))
+        return Job(output, job.combine, {"repeats": repeats}, attrs=job.attrs)
+
+    def _has_training_seed(self, output: str) -> bool:
+        job = self._declared(output)
+        return job.is_repeated or any(self._varies(path) for files in job.inputs.values() for path in paths_in(files))
+
+    def _in_repeat(self, job: Job, repeat: int) -> Job:
+        def move(path: str) -> str:
+            is_apart = self._varies(path) and (repeat > 1 or self._declared(path).combine)
+            return f"repeat{repeat}/{path}" if is_apart else path
+
+        seed = cast(int, job.seed) + repeat - 1 if job.is_repeated else job.seed
+        return dataclasses.replace(
+            job, inputs={role: moved(files, move) for role, files in job.inputs.items()}, seed=seed
+        )
 
     def names(self, folder: str) -> list[str]:
         """The stems of the netCDF files that can be built there."""
@@ -56,7 +81,8 @@ class Graph:
     def _digest(self, output: str) -> str:
         job = self.job(output)
         inputs = {role: list(map(self.digest, paths_in(files))) for role, files in job.inputs.items()}
-        return digest_of([output, job.settings, job.seed, self.code(output), inputs, self._dimensions(output)])
+        parts = [job.output, job.settings | job.attrs, job.seed, self.code(output), inputs, self._dimensions(output)]
+        return digest_of(parts)
 
     def spec(self, output: str) -> str:
         """All that the job knows. It is the rule's one parameter, so Snakemake reruns the rule when it changes."""
@@ -64,6 +90,7 @@ class Graph:
         spec = {
             "name": PurePosixPath(output).stem,
             "preset": self.preset,
+            "path": output,
             "run": _address(job.run),
             "drawing": _address(job.drawing),
             "inputs": {role: paths_in(files) for role, files in job.inputs.items()},
@@ -72,7 +99,7 @@ class Graph:
             "code": self.code(output),
             "digest": self.digest(output),
         }
-        own = {key: getattr(job, key) for key in ("output", "settings", "seed", "is_stored", "is_training")}
+        own = {key: getattr(job, key) for key in ("output", "settings", "seed", "attrs", "is_stored", "is_training")}
         return json.dumps(spec | own, sort_keys=True)
 
     def memory_mb(self, output: str) -> int:

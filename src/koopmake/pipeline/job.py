@@ -1,5 +1,6 @@
 """One step of the workflow: as it is declared, and as it is handed to the function that does it."""
 
+import copy
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -31,6 +32,15 @@ Inputs = Mapping[str, str | Files | list[str]]
 
 def paths_in(files: str | Files | list[str]) -> list[str]:
     return files.paths if isinstance(files, Files) else [files] if isinstance(files, str) else files
+
+
+def moved(files: str | Files | list[str], move: Callable[[str], str]) -> Files | list[str]:
+    paths = list(map(move, paths_in(files)))
+    if not isinstance(files, Files):
+        return paths
+    other = copy.copy(files)
+    other.paths = paths
+    return other
 
 
 @dataclass(frozen=True)
@@ -76,6 +86,12 @@ class Job:
     """A second top-level function, which `run` is handed."""
     is_stored: bool = False
     """Whether the result is kept in the store, so that it is never computed twice."""
+    is_repeated: bool = False
+    """Whether its seed is the training seed, which each repeat of the configuration raises by one."""
+    combine: Callable[[Task], Any] | None = None
+    """Where there are repeats, this makes the output from theirs. Without it, the output is the first repeat's."""
+    attrs: dict[str, Any] = field(default_factory=dict)
+    """For the output's file."""
     is_training: bool = False
     """Whether it may use a GPU."""
     output_bytes: int = 0

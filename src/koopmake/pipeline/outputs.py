@@ -31,9 +31,11 @@ def _record(spec: dict[str, Any], inputs: Iterable[Path]) -> dict[str, Any]:
     lineage: dict[str, Any] = {}
     for path in inputs:
         with open_dataset(path) as dataset:
-            lineage |= json.loads(dataset.attrs["lineage"])
+            lineage = json.loads(dataset.attrs["lineage"]) | lineage  # of repeats, the first stands for all
     lineage[spec["output"]] = own
-    return as_attrs({key: spec[key] for key in ("name", "preset", "digest")} | own | {"lineage": lineage})
+    return as_attrs(
+        {key: spec[key] for key in ("name", "preset", "digest")} | own | spec["attrs"] | {"lineage": lineage}
+    )
 
 
 def compute(spec: dict[str, Any], folder: Path, target: Path, checkpoint: Path) -> None:

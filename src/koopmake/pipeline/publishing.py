@@ -1,7 +1,7 @@
 """Putting the active preset's results, and what they cost, where users look.
 
 python -m koopmake.pipeline.publishing copy TARGET FILE...
-python -m koopmake.pipeline.publishing cost FOLDER DIGESTS
+python -m koopmake.pipeline.publishing cost FOLDER DIGESTS TARGET...
 """
 
 import json
@@ -18,7 +18,7 @@ def _copy(target: str, *files: str) -> None:
     copy_whole(files, [Path(target).with_name(Path(file).name) for file in files])
 
 
-def _tabulate_cost(folder: str, digests: str) -> None:
+def _tabulate_cost(folder: str, digests: str, *targets: str) -> None:
     # Imported here because copying, which happens for every result, needs neither.
     import pandas as pd
 
@@ -32,8 +32,8 @@ def _tabulate_cost(folder: str, digests: str) -> None:
             cost = {"cpu_seconds": benchmark.cpu_time, "peak_mb": benchmark.max_rss}
         # Snakemake samples a long job only every 30 s, and a restore from the store replaces its benchmark.
         rows.append({"target": f"{built}/{output}"} | cost | Entry(built, Path(output).stem, digest).read_cost())
-    for place in (built, built.parent):
-        write_files(as_files(table_of(rows, ["target"]), built.name), place / "tables/cost")
+    for target in map(Path, targets):
+        write_files({target.suffix: as_files(table_of(rows, ["target"]), built.name)[target.suffix]}, target)
 
 
 if __name__ == "__main__":

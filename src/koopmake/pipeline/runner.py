@@ -27,7 +27,7 @@ def _compute(spec: dict[str, Any], folder: Path, target: Path, checkpoint: Path)
 
 def run_job(spec: dict[str, Any], *, is_submitted: bool) -> None:
     folder = Path("results", spec["preset"])
-    output = folder / spec["output"]
+    output = folder / spec["path"]
     entry = Entry(folder, spec["name"], spec["digest"])
     # A job outlives a killed Snakemake. Its successor waits here, and then finds the work done.
     lock_path = Path(".snakemake/flocks", output)
@@ -75,7 +75,7 @@ def main(spec_json: str, log_path: str, place: str) -> int:
     except KeyboardInterrupt:
         return 130
     except Exception:
-        log.exception("%s failed", spec["output"])
+        log.exception("%s failed", spec["path"])
         return 1
     return 0
 

@@ -37,7 +37,12 @@ class Entry(NamedTuple):
 
 
 def _targets(folder: Path) -> list[Path]:
-    return [path for kind in ("models", "lorenz") for path in folder.glob(f"{kind}/[!.]*.nc")]
+    return [
+        path
+        for kind in ("models", "lorenz")
+        for place in ("", "repeat*/")
+        for path in folder.glob(f"{place}{kind}/[!.]*.nc")
+    ]
 
 
 def prune(folder: Path) -> list[Path]:

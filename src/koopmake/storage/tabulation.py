@@ -6,6 +6,8 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from koopmake.storage.repeats import medians, range_of
+
 
 def table_of(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> xr.Dataset:
     """`keys` are the columns that identify a row."""
@@ -14,18 +16,29 @@ def table_of(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> xr.Dataset:
 
 
 def as_csv(numbers: xr.Dataset) -> str:
-    return numbers.to_dataframe().to_csv(index=False, lineterminator="\n")
+    """A column that depends on the seed is followed by its least and greatest value."""
+    columns = {}
+    for name, values in medians(numbers).items():
+        columns[name] = values
+        columns |= dict(zip((f"{name}_min", f"{name}_max"), range_of(numbers, str(name)) or (), strict=False))
+    return xr.Dataset(columns).to_dataframe().to_csv(index=False, lineterminator="\n")
 
 
-def _markdown_cell(value: object) -> str:
+def as_cell(value: object) -> str:
     if pd.isna(value):
         return ""
-    return f"{value:.4g}" if isinstance(value, float) else str(value).replace("|", r"\|")
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def as_markdown(numbers: xr.Dataset) -> str:
-    return numbers.to_dataframe().map(_markdown_cell).to_markdown(index=False, disable_numparse=True)
+    cells = medians(numbers).to_dataframe().map(as_cell)
+    for name in cells:
+        if extremes := range_of(numbers, name):
+            spans = zip(cells[name], *(map(as_cell, extreme.values.tolist()) for extreme in extremes), strict=True)
+            cells[name] = [cell if low == high else f"{cell} ({low} to {high})" for cell, low, high in spans]
+    return cells.map(lambda cell: cell.replace("|", r"\|")).to_markdown(index=False, disable_numparse=True)
 
 
 def as_files(numbers: xr.Dataset, preset: str) -> dict[str, bytes]:
-    return {".csv": as_csv(numbers).encode(), ".md": f"Preset: {preset}\n\n{as_markdown(numbers)}\n".encode()}
+    seeds = f". Medians of {numbers.sizes['seed']} seeds, with their range." if "seed" in numbers.dims else ""
+    return {".csv": as_csv(numbers).encode(), ".md": f"Preset: {preset}{seeds}\n\n{as_markdown(numbers)}\n".encode()}

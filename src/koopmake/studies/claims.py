@@ -34,4 +34,6 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
         **{model: f"scores/validation/{model}.nc" for model in ("heat-linear", "heat-nonlinear", "ks-dt0.125-r21")},
         "heat-data": "data/heat-validation.nc",
     }
-    return [Result("claims", _claims_table, evidence | slides_claims.evidence(config), settings=published)]
+    return [
+        Result("claims", _claims_table, evidence | slides_claims.evidence(config), settings=published, unjudged="ours")
+    ]

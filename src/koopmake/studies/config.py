@@ -27,6 +27,7 @@ OwnName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 class Seeds(Settings):
     data: Whole
     training: Whole
+    repeats: Annotated[Count, Field(le=100)] = 1
 
 
 class DataSizes(Settings):

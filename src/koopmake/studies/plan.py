@@ -47,7 +47,9 @@ class Plan(Graph):
         self.topics["Your own data"] = self.own_results
         self.results = [result for results in self.topics.values() for result in results]
         jobs = [*lorenz_jobs(config), *(job for result in self.results for job in result.jobs())]
-        super().__init__(config.preset, koopman_makers(config, layers) | own_makers | makers_of(jobs))
+        super().__init__(
+            config.preset, koopman_makers(config, layers) | own_makers | makers_of(jobs), config.seeds.repeats
+        )
 
     def named(self, name: str | None) -> list[Result]:
         """A figure and a table may share a name. None gives every result."""
@@ -56,7 +58,7 @@ class Plan(Graph):
     def numbers_digests(self, name: str | None) -> dict[str, str]:
         return {result.numbers_path: self.digest(result.numbers_path) for result in self.named(name)}
 
-    def all_digests(self) -> dict[str, str]:
+    def all_digests(self, name: str | None = None) -> dict[str, str]:
         """Of every job behind the figures and tables."""
-        outputs = {output for result in self.results for output in self.ancestry(result.page_path)}
+        outputs = {output for result in self.named(name) for output in self.ancestry(result.page_path)}
         return {output: self.digest(output) for output in sorted(outputs)}

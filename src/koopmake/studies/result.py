@@ -8,12 +8,20 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from koopmake.pipeline.job import Inputs, Job, Task
+from koopmake.storage.repeats import combined
 from koopmake.storage.tabulation import as_files
 from koopmake.studies.style import render
 
+FIGURE_KINDS = ("pdf", "png", "svg")
+
+
+def _combine(task: Task) -> xr.Dataset:
+    return combined(task.read_each("repeats"))
+
 
 def _draw_figure(task: Task) -> dict[str, bytes]:
-    return {".pdf": render(task.drawing, task.read("numbers"), "pdf", task.preset)}
+    kind = task.settings["kind"]
+    return {f".{kind}": render(task.drawing, task.read("numbers"), kind, task.preset)}
 
 
 def _write_table(task: Task) -> dict[str, bytes]:
@@ -31,6 +39,10 @@ class Result:
     seed: int | None = None
     title: str = ""
     caption: str = ""
+    examples: str = ""
+    """Patterns of the variables that only illustrate, such as one forecast. They are the first seed's, and unjudged."""
+    unjudged: str = ""
+    """Patterns of other variables that the drift check lets move, such as the spread of a few samples."""
 
     @property
     def numbers_path(self) -> str:
@@ -41,8 +53,22 @@ class Result:
         return self.numbers_path.removesuffix(".nc") + (".pdf" if self.drawing else ".csv")
 
     def jobs(self) -> list[Job]:
-        page = _draw_figure if self.drawing else _write_table
+        path, source = self.numbers_path, {"numbers": self.numbers_path}
+        attrs = {"examples": self.examples, "unjudged": self.unjudged}
+        numbers = Job(
+            path,
+            self.numbers,
+            self.inputs,
+            self.settings,
+            self.seed,
+            is_repeated=self.seed is not None,
+            combine=_combine,
+            attrs=attrs,
+        )
+        if not self.drawing:
+            return [numbers, Job(self.page_path, _write_table, source)]
+        pages = {kind: path.removesuffix("nc") + kind for kind in FIGURE_KINDS}
         return [
-            Job(self.numbers_path, self.numbers, self.inputs, self.settings, self.seed),
-            Job(self.page_path, page, {"numbers": self.numbers_path}, drawing=self.drawing),
+            numbers,
+            *(Job(page, _draw_figure, source, {"kind": kind}, drawing=self.drawing) for kind, page in pages.items()),
         ]

@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 
 from koopmake.data.scoring import Trial
 from koopmake.pipeline.job import Task
-from koopmake.pipeline.store import Entry
 from koopmake.storage.tabulation import table_of
 from koopmake.studies.beyond.cole_hopf import draw_learned_transform, learned_transform
 from koopmake.studies.config import Config
@@ -18,22 +17,21 @@ from koopmake.studies.paper.catalogue import DRIFTS, KS_STEPS, MODELS, PAPER_RAN
 from koopmake.studies.paper.examples import read_model
 from koopmake.studies.paper.jobs import by_family, data_path, pooled
 from koopmake.studies.result import Result
-from koopmake.studies.style import BLACK, BLUE, GREY, HALF_WIDTH, PUBLISHED, VERMILION
+from koopmake.studies.style import BLACK, BLUE, GREY, HALF_WIDTH, PUBLISHED, VERMILION, show_range
 
 REENCODE_EVERY = 10
 BETTER_MODELS = {"burgers-data3": "burgers-equivariant"} | {ks_problem(dt): f"{ks_problem(dt)}-best" for dt in KS_STEPS}
 
-BLANK = dict.fromkeys(("cpu_seconds", "prediction_loss", "round_trip_loss", "centred_linearity_loss"), np.nan)
+BLANK = dict.fromkeys(("parameters", "prediction_loss", "round_trip_loss", "centred_linearity_loss"), np.nan)
 
 
 def _trained_columns(task: Task, name: str) -> dict[str, Any]:
     """The prediction loss is pooled over the test families. The other two are on validation data."""
     model, validation = task.read(f"model/{name}"), task.read(f"validation/{name}")
-    cost = Entry(task.path(f"model/{name}").parents[1], name, model.attrs["digest"]).read_cost()
+
     return {
         "rank": int(model.attrs["rank"]),
         "parameters": sum(values.size for key, values in model.items() if str(key).startswith("weights.")),
-        "cpu_seconds": cost.get("cpu_seconds", np.nan),
         "prediction_loss": float(pooled(by_family(task.read(f"test/{name}")))),
         "round_trip_loss": float(pooled(validation.loss.sel(term="autoencoder"))),
         "centred_linearity_loss": float(pooled(validation.centred_loss.sel(term="linearity"))),
@@ -44,9 +42,8 @@ def _dmd_columns(task: Task, problem: str) -> dict[str, Any]:
     """At full rank."""
     scores = task.read(f"dmd/{problem}")
     rank = int(scores["rank"].max())
-    full = scores.sel(rank=rank)
-    measured = {"cpu_seconds": float(full.cpu_seconds), "prediction_loss": float(pooled(by_family(full)))}
-    return {"rank": rank, "parameters": rank**2} | BLANK | measured
+    loss = float(pooled(by_family(scores.sel(rank=rank))))
+    return {"rank": rank} | BLANK | {"parameters": rank**2, "prediction_loss": loss}
 
 
 def _published_losses(published: dict[str, Any], problem: str) -> dict[int, float]:
@@ -66,11 +63,10 @@ def _reencoded_loss(task: Task, problem: str, name: str) -> float:
 
 def _rows(task: Task, problem: str, ours: str) -> Iterator[dict[str, Any]]:
     published = task.settings["published"]
-    hours = published["estimated_cpu_hours"][problem.split("-")[0]]
+
     for rank, loss in sorted(_published_losses(published, problem).items()):
-        reproduced = _trained_columns(task, f"{problem}-r{rank}")
-        yield {"model": "published"} | reproduced | BLANK | {"cpu_seconds": 3600.0 * hours, "prediction_loss": loss}
-        yield {"model": "reproduced"} | reproduced
+        yield {"model": "published", "rank": rank} | BLANK | {"prediction_loss": loss}
+        yield {"model": "reproduced"} | _trained_columns(task, f"{problem}-r{rank}")
     yield {"model": "beyond"} | _trained_columns(task, ours) | {"reencoded_loss": _reencoded_loss(task, problem, ours)}
     yield {"model": "DMD"} | _dmd_columns(task, problem)
 
@@ -117,6 +113,7 @@ def _draw_best_losses(numbers: xr.Dataset) -> Figure:
     ]
     for model, look in LOOKS.items():
         axes.plot(labels, numbers.prediction_loss.sel(model=model), **look)
+        show_range(axes, labels, numbers.sel(model=model), "prediction_loss", look["color"])
     axes.set(yscale="log", ylabel="Pooled test prediction loss", xmargin=0.1)
     axes.grid(axis="y", linewidth=0.3)
     figure.legend(loc="outside upper center", ncols=2)
@@ -136,7 +133,7 @@ def _measured(models: list[str]) -> dict[str, str]:
 
 def results(config: Config, published: dict[str, Any]) -> list[Result]:
     compared = [*BETTER_MODELS.values(), *(f"{problem}-r{rank}" for problem in BETTER_MODELS for rank in PAPER_RANKS)]
-    shown = {key: published["koopman"][key] for key in ("fig11", "fig18", "estimated_cpu_hours")}
+    shown = {key: published["koopman"][key] for key in ("fig11", "fig18")}
     equivariant = {"model": "models/burgers-equivariant.nc"}
     return [
         Result(
@@ -157,5 +154,10 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             caption="The pooled test prediction loss of purely linear forecasts.",
         ),
         Result("beyond_accuracy", _accuracy_table, _measured(compared), settings={"published": shown}),
-        Result("beyond_transforms", _transforms_table, _measured([f"{problem}-equivariant" for problem in DRIFTS])),
+        Result(
+            "beyond_transforms",
+            _transforms_table,
+            _measured([f"{problem}-equivariant" for problem in DRIFTS]),
+            unjudged="gain",
+        ),
     ]

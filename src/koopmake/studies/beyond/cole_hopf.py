@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from koopmake.pipeline.job import Task
 from koopmake.studies.paper.examples import read_model
-from koopmake.studies.style import BLACK, BLUE, FULL_WIDTH, VERMILION
+from koopmake.studies.style import BLACK, BLUE, FULL_WIDTH, VERMILION, show_range
 from koopmake.systems.equations import ADVECTION, DIFFUSION, EQUATIONS
 
 ARGUMENTS = np.linspace(-5, 1.5, 66)
@@ -60,6 +60,8 @@ def draw_learned_transform(numbers: xr.Dataset) -> Figure:
     for axes, (learned, exact) in pairs.items():
         axes.plot(exact[exact.dims[0]], exact, color=BLACK, linewidth=0.8, label="Cole-Hopf")
         axes.plot(exact[exact.dims[0]], learned, "o", color=BLUE, markersize=2.5, label="Learned from trajectories")
+    for axes, name in zip(pairs, ("gain", "phase", "pointwise", "rate"), strict=True):
+        show_range(axes, numbers[numbers[name].dims[0]], numbers, name, BLUE)
     for axes, summed in ((gain, numbers.grid_gain), (phase, numbers.grid_phase)):
         axes.plot(
             summed.wavenumber, summed, "--", color=VERMILION, linewidth=0.8, label="With a running sum for the integral"

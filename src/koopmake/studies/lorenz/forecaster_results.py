@@ -31,7 +31,17 @@ from koopmake.studies.lorenz.valid_time import (
     valid_time,
 )
 from koopmake.studies.result import Result
-from koopmake.studies.style import BLACK, FULL_WIDTH, HALF_WIDTH, MARKERS, METHOD_COLOURS, ORANGE, PUBLISHED, SKY
+from koopmake.studies.style import (
+    BLACK,
+    FULL_WIDTH,
+    HALF_WIDTH,
+    MARKERS,
+    METHOD_COLOURS,
+    ORANGE,
+    PUBLISHED,
+    SKY,
+    with_range,
+)
 
 THINNING = 2
 """Every second sample is finer than a page can show."""
@@ -56,11 +66,11 @@ def _traces(task: Task) -> xr.Dataset:
 
 
 def _title(run: xr.Dataset) -> str:
-    def time(value: xr.DataArray, is_cut_off: xr.DataArray) -> str:
-        return f"at least {float(value):.1f} (cut off)" if is_cut_off else f"{float(value):.1f}"
+    def time(name: str, is_cut_off: xr.DataArray) -> str:
+        return ("at least {} (cut off)" if is_cut_off else "{}").format(with_range(run, name, ".1f"))
 
     published = "" if run.published.isnull() else f", published {float(run.published):g}"
-    example, mean = time(run.example_vpt, run.example_is_cut_off), time(run.vpt_mean, run.cut_off)
+    example, mean = time("example_vpt", run.example_is_cut_off), time("vpt_mean", run.cut_off)
     return f"{run.run.item()}: valid for {example}; mean {mean}{published}"
 
 
@@ -238,6 +248,8 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             title="Multistep forecasts",
             caption="Forecasts of the multistep networks from the first start with the first seed. Means are over all"
             " seeds and starts.",
+            examples="forecast truth example_*",
+            unjudged="vpt_std cut_off",
         ),
         Result(
             "lorenz_reservoir",
@@ -248,6 +260,8 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             title="Reservoir forecasts",
             caption="Forecasts of the reservoir from the first start with the first seed. Means are over all seeds "
             "and starts.",
+            examples="forecast truth example_*",
+            unjudged="vpt_std cut_off",
         ),
         Result(
             "lorenz_hybrid",
@@ -258,6 +272,8 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             title="Hybrid forecasts",
             caption="An imperfect model alone and inside the hybrid, first with rho set wrong, then with parameters "
             "that a PINN inferred from sparse, noisy samples.",
+            examples="forecast truth example_*",
+            unjudged="vpt_std cut_off",
         ),
         Result(
             "lorenz_vpt",
@@ -268,6 +284,7 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             title="Valid prediction time",
             caption="Error growth and valid times on clean data, over all seeds and starts. Dashed lines are the "
             "slides' variants.",
+            unjudged="median_error vpt_quantiles vpt_std cut_off",
         ),
         Result(
             "lorenz_noise",
@@ -278,6 +295,7 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             title="Noise",
             caption="Mean and standard deviation of the valid time, with noise on the training data and on the "
             "history.",
+            unjudged="vpt_std cut_off",
         ),
         Result(
             "lorenz_rho",
@@ -287,6 +305,7 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             judged,
             title="The rho sweep",
             caption="Measured Lyapunov exponents, and the mean and standard deviation of the valid time at each rho.",
+            unjudged="vpt_std cut_off",
         ),
         Result(
             "lorenz_mathieu",
@@ -296,7 +315,11 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             judged,
             title="Mathieu equation",
             caption="Forecasts of the Mathieu equation, with cos t and sin t as extra variables.",
+            examples="forecast truth example_*",
+            unjudged="vpt_std cut_off",
         ),
-        Result("lorenz_vpt", _times_table, {"runs": every, **exponents}, settings=judged),
-        Result("other_systems", _times_table, {"runs": others, **exponents}, settings=judged),
+        Result("lorenz_vpt", _times_table, {"runs": every, **exponents}, settings=judged, unjudged="vpt_std cut_off"),
+        Result(
+            "other_systems", _times_table, {"runs": others, **exponents}, settings=judged, unjudged="vpt_std cut_off"
+        ),
     ]

@@ -82,7 +82,7 @@ def lorenz_jobs(config: Config) -> Iterator[Job]:
 
     def stored(name: str, run: Callable[[Task], xr.Dataset], settings: dict[str, Any], **inputs: str) -> Job:
         settings = settings | {"data_seed": config.seeds.data}
-        return Job(f"lorenz/{name}.nc", run, inputs, settings, config.seeds.training, is_stored=True)
+        return Job(f"lorenz/{name}.nc", run, inputs, settings, config.seeds.training, is_stored=True, is_repeated=True)
 
     def case(methods: Iterable[str], repeats: int, variant: Variant = "tuned", **changes: Any) -> dict[str, Any]:
         options = lorenz.options.get(variant, {})
@@ -123,4 +123,4 @@ def lorenz_jobs(config: Config) -> Iterator[Job]:
     for name, settings in (_forward_cases(lorenz, CALM_RHO) | _forward_cases(lorenz, RHO)).items():
         yield stored(name, _solve, settings | shared)
     orbits = [["lorenz", rho] for rho in sorted({RHO, *lorenz.rhos})] + [[system, RHO] for system in COMPARED_SYSTEMS]
-    yield Job(EXPONENTS, _measure_exponents, {}, {"cases": orbits, "time": lorenz.lyapunov_time})
+    yield stored("lyapunov", _measure_exponents, {"cases": orbits, "time": lorenz.lyapunov_time})

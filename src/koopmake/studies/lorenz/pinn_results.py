@@ -146,6 +146,8 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             judging(config, published),
             title="Forward PINN",
             caption="Solutions found from the equations alone, with the first seed, and the median error over seeds.",
+            examples="solution truth",
+            unjudged="median_error vpt_std cut_off",
         ),
         Result(
             "lorenz_inverse_pinn",
@@ -156,6 +158,8 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             title="Inverse PINN",
             caption="Fits to sparse samples with the first seed, and the error of the inferred sigma, rho and beta "
             "over seeds.",
+            examples="path truth",
+            unjudged="*_error_percent",
         ),
-        Result("lorenz_inverse", _inference_table, inverse, settings=errors),
+        Result("lorenz_inverse", _inference_table, inverse, settings=errors, unjudged="worst_error_percent"),
     ]

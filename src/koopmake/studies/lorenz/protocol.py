@@ -41,7 +41,7 @@ class Experiment:
             return self._scored(orbits(imperfect, observed[self.starts], self.dt, len(self.leads))[:, 1:], 3)
         field = imperfect.field if imperfect and method == "hybrid" else None
         forecaster = fit_forecaster(observed[: self.training], self.dt, method, seed, vector_field=field, **options)
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # an overflow is scored as a failure
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a runaway is scored as a failure
             forecast = forecaster.forecast(observed[self.starts[:, None] + np.arange(1 - HISTORY, 1)], len(self.leads))
         return self._scored(forecast, forecaster.model.parameter_count)
 
@@ -99,5 +99,9 @@ DT = 0.02
 def run_lyapunov(task: Task) -> xr.Dataset:
     names, rhos = zip(*task.settings["cases"], strict=True)
     steps = round(task.settings["time"] / DT)
-    exponents = [lyapunov_exponent(system, DT * system.time_scale, steps) for system in map(system_named, names, rhos)]
+    # Each seed follows another orbit, as another processor's rounding would.
+    systems = [
+        each._replace(start=tuple(np.add(each.start, 1e-9 * task.seed))) for each in map(system_named, names, rhos)
+    ]
+    exponents = [lyapunov_exponent(system, DT * system.time_scale, steps) for system in systems]
     return xr.Dataset({"exponent": ("case", exponents)}, {"system": ("case", list(names)), "rho": ("case", list(rhos))})

@@ -19,15 +19,25 @@ CLEAR_LEAD = 1.1
 def _claims_at(runs: list[xr.Dataset], published: dict[str, float], threshold: float) -> Iterator[Claim]:
     times = {label(run): float(valid_time(run.nrmse, threshold).mean()) for run in runs if run.rho == RHO}
     for method, value in published.items():
-        yield number("VPT table", f"VPT of {method}", value, times[f"{method}, slides"], ("worse", "better"))
+        yield number(
+            "VPT table",
+            f"VPT of {method}, with our settings for the slides' form",
+            value,
+            times[f"{method}, slides"],
+            ("worse", "better"),
+        )
     inferred = "inferred-by-feed-forward, tuned"
     for claim, better, worse in (
-        ("The multistep network beats the reservoir", "multistep, slides", "reservoir, slides"),
         ("The multistep network beats the reservoir, both tuned", "multistep, tuned", "reservoir, tuned"),
-        ("The ResNet form beats the plain one", "multistep-resnet, slides", "multistep, slides"),
-        ("The hybrid beats the reservoir", "hybrid, slides", "reservoir, slides"),
+        (
+            "The ResNet form beats the plain one, with the same settings",
+            "multistep-resnet, slides",
+            "multistep, slides",
+        ),
+        ("The hybrid beats the reservoir, with the same plain readout", "hybrid, slides", "reservoir, slides"),
+        ("The hybrid beats the reservoir, both tuned", "hybrid, tuned", "reservoir, tuned"),
         ("The hybrid beats its imperfect model", "hybrid, slides", "model, slides"),
-        ("A PINN and a reservoir combine into a better forecast", f"hybrid-{inferred}", f"model-{inferred}"),
+        ("A PINN's parameters improve a tuned reservoir on the same series", f"hybrid-{inferred}", "reservoir, tuned"),
     ):
         ratio = times[better] / times[worse] if times[worse] else float("nan")
         yield statement("Conclusion", claim, "the ratio of mean VPTs", ratio, above=CLEAR_LEAD)
@@ -62,9 +72,7 @@ def claims(task: Task) -> Iterator[Claim]:
     published, runs = task.settings["lorenz"], read_runs(task)
     exponent = exponent_for(runs[0], task.read("exponents"))
     yield number("Set-up", "Largest Lyapunov exponent", published["lyapunov_exponent"], exponent, ("lower", "higher"))
-    counts = {label(run): run.parameters.item() for run in runs}
-    for method, count in published["parameters"].items():
-        yield number("VPT table", f"Parameters of {method}", count, counts[f"{method}, slides"], ("fewer", "more"))
+
     by_threshold = (_claims_at(runs, published["vpt"], threshold) for threshold in THRESHOLDS)
     yield from map(_across_thresholds, zip(*by_threshold, strict=True))
 

@@ -18,7 +18,7 @@ from koopmake.studies.config import Config, OwnEntry, Seeds
 from koopmake.studies.own.report import draw_report, report_numbers
 from koopmake.studies.paper.examples import read_model
 from koopmake.studies.result import Result
-from koopmake.studies.style import COLOURS, HALF_WIDTH, MARKERS
+from koopmake.studies.style import COLOURS, HALF_WIDTH, MARKERS, show_range
 from koopmake.systems.settings import ExponaxSimulation
 
 FIT_COPIES = 4
@@ -58,8 +58,9 @@ def _draw_ranks(numbers: xr.Dataset) -> Figure:
     for method, colour, marker in zip(numbers.method.values, COLOURS, MARKERS, strict=False):
         at = numbers.sel({"method": method})
         axes.plot(at["rank"], at.validation_error, color=colour, marker=marker, label=f"{method}, validation")
+        show_range(axes, at["rank"], at, "validation_error", colour)
         axes.plot(at["rank"], at.held_out_error, ":", color=colour, label=f"{method}, test")
-    axes.set(xscale="log", yscale="log", xlabel="Rank", ylabel="Relative mean square error")
+    axes.set(xscale="log", yscale="log", xlabel="Rank", ylabel="Mean square error over the variance")
     axes.set_xticks(numbers["rank"].values, numbers["rank"].values)
     axes.set_xticks([], minor=True)
     figure.legend(loc="outside upper center", ncols=2)
@@ -84,7 +85,15 @@ def _makers(name: str, entry: OwnEntry, seeds: Seeds) -> Makers:
     def model_job(output: str, rank: int | None) -> Job:
         inputs, settings = {"data": simulated[0].output} if simulated else {}, file | {"fit": options | {"rank": rank}}
         return Job(
-            output, _fit, inputs, settings, seed, is_stored=True, is_training=True, working_bytes=FIT_COPIES * size
+            output,
+            _fit,
+            inputs,
+            settings,
+            seed,
+            is_stored=True,
+            is_repeated=True,
+            is_training=True,
+            working_bytes=FIT_COPIES * size,
         )
 
     ranks = {f"models/{name}-r{rank}.nc": rank for rank in range(1, LARGEST_RANK + 1)}
@@ -100,6 +109,7 @@ def _figures(name: str, entry: OwnEntry) -> Iterator[Result]:
         {"model": model},
         draw_report,
         caption="Eigenvalues, leading modes, the error against the horizon, and the first test forecast.",
+        examples="*eigenvalue eigenfunction shown example_*",
     )
     if not FIT_ARCHITECTURES[entry.architecture].is_periodic:
         yield Result(

@@ -86,7 +86,7 @@ def _draw_eigenvalues(per_step: Axes, per_time: Axes, numbers: xr.Dataset) -> No
 
 
 def _draw_errors(axes: Axes, errors: xr.DataArray) -> None:
-    for method, style in zip(errors.method.values, ("-", "--", ":"), strict=False):
+    for method, style in zip(errors.method.values, ("-", "--", ":", "-."), strict=False):
         axes.plot(
             errors.horizon,
             np.clip(errors.sel({"method": method}), 1e-16, 1e6),

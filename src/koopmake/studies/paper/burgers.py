@@ -22,7 +22,19 @@ from koopmake.studies.paper.examples import (
 )
 from koopmake.studies.paper.jobs import by_family, pooled, total
 from koopmake.studies.result import Result
-from koopmake.studies.style import BLACK, BLUE, COLOURS, FULL_WIDTH, GREY, HALF_WIDTH, MARKERS, PUBLISHED, VERMILION
+from koopmake.studies.style import (
+    BLACK,
+    BLUE,
+    COLOURS,
+    FULL_WIDTH,
+    GREY,
+    HALF_WIDTH,
+    MARKERS,
+    PUBLISHED,
+    VERMILION,
+    show_range,
+    with_range,
+)
 from koopmake.studies.verdicts import Claim, examples_agree, number, statement
 from koopmake.systems.equations import cole_hopf
 
@@ -61,6 +73,7 @@ def _draw_data_sets(numbers: xr.Dataset) -> Figure:
                 label=f"Ours, set {data_set}: {CONTENTS[data_set]}",
                 **look,
             )
+            show_range(axes, x, at, "family_prediction_loss", colour)
             axes.plot(x, at.published_family_prediction_loss, label=f"Published, set {data_set}", **look, **PUBLISHED)
         for boundary in places[1:]:
             axes.axvline(boundary - 0.5, color=GREY, linewidth=0.3)
@@ -114,11 +127,16 @@ def _ranks(task: Task) -> xr.Dataset:
 def _draw_ranks(numbers: xr.Dataset) -> Figure:
     figure = Figure((HALF_WIDTH, 3.3))
     axes = figure.subplots()
-    axes.plot(numbers["rank"], numbers.total_loss, "o-", color=BLUE, label="Ours")
-    axes.plot(numbers["rank"], numbers.centred_total_loss, "s:", color=VERMILION, label="Ours, latent mean removed")
+    look: dict[str, Any] = {"markersize": 4.5 if numbers.sizes["rank"] < 30 else 1.5}
+    axes.plot(numbers["rank"], numbers.total_loss, "o-", color=BLUE, label="Ours", **look)
+    axes.plot(
+        numbers["rank"], numbers.centred_total_loss, "s:", color=VERMILION, label="Ours, latent mean removed", **look
+    )
     axes.plot(
         numbers.published_rank, numbers.published_total_loss, marker="o", color=BLACK, label="Published", **PUBLISHED
     )
+    for name, colour in (("total_loss", BLUE), ("centred_total_loss", VERMILION)):
+        show_range(axes, numbers["rank"], numbers, name, colour)
     axes.set(xscale="log", yscale="log", xlabel="Rank $r$", ylabel="Total validation loss")
     axes.set_xticks(numbers.published_rank.values, numbers.published_rank.values)
     axes.set_xticks([], minor=True)
@@ -143,13 +161,14 @@ def _draw_ablations(numbers: xr.Dataset) -> Figure:
     for label in labels:
         forecast = case.sel(model=label)
         show_field(panels[label], forecast.forecast, limit)
-        panels[label].set(title=f"{label}, loss {float(forecast.example_loss):.2g}", xlabel="$x$", ylabel="$t$")
+        panels[label].set(title=f"{label}\nloss {with_range(forecast, 'example_loss')}", xlabel="$x$", ylabel="$t$")
     figure.colorbar(image, ax=[panels[label] for label in labels[1::2]], label="$u$", aspect=30, extend="both")
     losses = panels["losses"]
     losses.plot(numbers.prediction_loss, labels, "o", color=BLUE)
+    show_range(losses, labels, numbers, "prediction_loss", BLUE, across=True)
     losses.set(
         title="Whole test set",
-        xlim=(0, 1.15 * float(numbers.prediction_loss.max())),
+        xlim=(0, None),
         xlabel="Prediction loss",
         ylim=(len(labels) - 0.5, -0.5),
     )
@@ -268,6 +287,7 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             title="Fig 12, forecasts",
             caption="Forecasts by burgers-data3-r128 of each family's test trajectory whose first state has the "
             "median size.",
+            examples="forecast",
         ),
         Result(
             "fig13",
@@ -277,6 +297,7 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             title="Fig 13, Cole-Hopf",
             caption="The outer encoder of burgers-data3-r128 and the Cole-Hopf transform, on the sine and the square "
             "wave of Fig 12.",
+            examples="encoded",
         ),
         Result(
             "fig14",
@@ -296,5 +317,6 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             title="Fig 15, poor data and no skips",
             caption="Rank 21, on the square wave of Fig 12. The top two networks differ only in their data. The "
             "bottom two use data set 3 and the paper's start, and differ only in their skip connections.",
+            examples="forecast",
         ),
     ]

@@ -12,7 +12,7 @@ from matplotlib.image import AxesImage
 from koopmake.data.scoring import relative_error
 from koopmake.pipeline.job import Task
 from koopmake.storage.netcdf import open_dataset, read_dataset
-from koopmake.studies.style import COLOURS, FIELD_COLOURS, FULL_WIDTH, GREY
+from koopmake.studies.style import COLOURS, FIELD_COLOURS, FULL_WIDTH, GREY, with_range
 
 if TYPE_CHECKING:
     from koopmake.koopman.model import KoopmanModel
@@ -76,7 +76,7 @@ def show_field(axes: Axes, field: xr.DataArray, limit: float) -> AxesImage:
 def draw_forecasts(numbers: xr.Dataset) -> Figure:
     """A row per case, with the first state's round trip, the solution, and each forecast."""
     models = numbers.model.values
-    separator = ", " if len(models) == 1 else "\n"
+    separator = ", " if len(models) == 1 and "seed" not in numbers.dims else "\n"
     figure = Figure((FULL_WIDTH, 0.6 + 1.4 * numbers.sizes["case"]))
     rows = figure.subplots(numbers.sizes["case"], 2 + len(models), sharex=True, squeeze=False)
     for (start, *fields), name in zip(rows, numbers.case.values, strict=True):
@@ -90,7 +90,7 @@ def draw_forecasts(numbers: xr.Dataset) -> Figure:
             forecast = case.sel(model=model)
             start.plot(case.x, forecast.forecast[0], "--", color=colour, label=f"{model}: encoded, then decoded")
             show_field(axes, forecast.forecast, limit)
-            axes.set_title(f"{model}{separator}loss {float(forecast.example_loss):.2g}")
+            axes.set_title(f"{model}{separator}loss {with_range(forecast, 'example_loss')}")
             axes.tick_params(labelleft=False)
         figure.colorbar(image, ax=fields[-1], label="$u$", aspect=12, extend="both")
     for axes in rows[-1]:

@@ -14,7 +14,7 @@ from koopmake.studies.paper.diagrams import draw_linear_network, layer_sizes
 from koopmake.studies.paper.examples import draw_forecasts, forecasts_of, read_model, typical_examples
 from koopmake.studies.paper.jobs import total
 from koopmake.studies.result import Result
-from koopmake.studies.style import BLACK, BLUE, FULL_WIDTH, GREY
+from koopmake.studies.style import BLACK, BLUE, FULL_WIDTH, GREY, show_range
 from koopmake.studies.verdicts import Claim, number, statement
 
 if TYPE_CHECKING:
@@ -49,7 +49,11 @@ def _spectrum(task: Task) -> xr.Dataset:
     spectra = np.abs(np.fft.fft(modes.eigenfunction)) ** 2
     is_own = np.abs(np.fft.fftfreq(modes.sizes["x"], 1 / modes.sizes["x"])) == modes.wavenumber.values[:, None]
     purity = (spectra * is_own).sum(axis=1) / spectra.sum(axis=1)
-    return modes.drop_vars("encoder").assign(exact_rate=modes.wavenumber**2, purity=("mode", purity))
+    exact = modes.wavenumber**2
+    # The slowest rate is zero, so no ratio of the rates themselves could be judged.
+    return modes.drop_vars("encoder").assign(
+        exact_rate=exact, rate_ratio=(1 + modes.rate) / (1 + exact), purity=("mode", purity)
+    )
 
 
 def _draw_spectrum(numbers: xr.Dataset) -> Figure:
@@ -67,6 +71,7 @@ def _draw_spectrum(numbers: xr.Dataset) -> Figure:
     )
     rates.plot(numbers["mode"] + 1, numbers.rate, "o", color=BLUE, markersize=3.5, label="Learned")
     rates.set(xlabel="Mode, slowest first", ylabel=r"Decay rate $-\log(\lambda) / \Delta t$", xticks=[1, 6, 11, 16, 21])
+    show_range(rates, numbers["mode"] + 1, numbers, "rate", BLUE)
     rates.legend()
     for wavenumber in SHOWN_WAVENUMBERS:
         axes = panels[str(wavenumber)]
@@ -144,8 +149,11 @@ def claims(task: Task) -> Iterator[Claim]:
         sizes.max() / sizes.min(),
         above=1.1,
     )
-    gap = np.linalg.norm(encoder.encoded - encoder.dft) / np.linalg.norm(encoder.dft)
-    yield statement("Fig 8", "The encoder is not the DFT", "their relative difference", gap, above=0.1)
+    # Any basis of each wavenumber's sine and cosine serves, so a difference in phase alone says nothing.
+    learned, exact = (np.sqrt((encoder[name] ** 2).groupby(modes.wavenumber).sum()) for name in ("encoded", "dft"))
+    gap = np.linalg.norm(learned - exact) / np.linalg.norm(exact)
+    measure = "the relative difference of their amplitudes by wavenumber"
+    yield statement("Fig 8", "The encoder differs from the DFT by more than phases", measure, gap, above=0.1)
 
     floor = truncation_floor(task.read("heat-data").u.values, modes.sizes["mode"])
     yield statement(
@@ -197,6 +205,8 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             _draw_spectrum,
             title="Fig 07, the spectrum",
             caption="Learned and exact decay rates, and three pairs of decoded eigenvectors of K.",
+            examples="eigenfunction",
+            unjudged="rate",
         ),
         Result(
             "fig8",
@@ -206,6 +216,7 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             title="Fig 08, encoder and DFT",
             caption="A narrow bump through the encoder and through the real DFT. The encoder may scale and turn each "
             "pair of modes.",
+            examples="encoded",
         ),
         Result(
             "fig9",
@@ -215,5 +226,6 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             title="Fig 09, linear and nonlinear networks",
             caption="Forecasts of the training trajectory whose first state has the median size, and of sin(4x), "
             "which is unlike the training data.",
+            examples="forecast",
         ),
     ]

@@ -162,6 +162,7 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             title="Fig 02, exact and trained weights",
             caption="Seven weights that give the identity everywhere, and those of the first trial that fits y = x on"
             " [-1, 1].",
+            examples="weights output fits",
         ),
         Result(
             "fig3",
@@ -172,5 +173,6 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             seed,
             title="Fig 03, six trials",
             caption="The first six trials, which differ only in their random start.",
+            examples="weights output fits",
         ),
     ]

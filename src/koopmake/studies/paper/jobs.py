@@ -1,6 +1,5 @@
 """The jobs that simulate the catalogue's data, train its models and score them."""
 
-import time
 from functools import partial
 from itertools import product
 
@@ -88,11 +87,11 @@ def _score_dmd(task: Task) -> xr.Dataset:
     with open_dataset(task.path("test")) as test:
         for rank in task.settings["ranks"]:
             blank = Autoencoder.create(LINEAR, test.sizes["x"], rank, np.random.default_rng(0))
-            began = time.process_time()
+
             fitted = blank.linear_start(train, tuple(task.settings["symmetries"]))
             model = stabilised(Rollout(fitted, Frame()), validation).weights
-            cost = {"cpu_seconds": time.process_time() - began}
-            scores.append(score(model, test).assign(cost).expand_dims(rank=[rank]))
+
+            scores.append(score(model, test).expand_dims(rank=[rank]))
     return xr.concat(scores, "rank")
 
 
@@ -123,7 +122,16 @@ def _model_job(config: Config, layers: list[ConfigLayer], name: str) -> Job:
     inputs = {split: data_path(model.problem, split) for split in ("train", "validation")}
     inputs |= {"previous": f"models/{model.previous}.nc"} if model.previous else {}
     settings = resolve_recipe(layers, name).stated() | {"rank": model.rank}
-    return Job(f"models/{name}.nc", _train, inputs, settings, config.seeds.training, is_stored=True, is_training=True)
+    return Job(
+        f"models/{name}.nc",
+        _train,
+        inputs,
+        settings,
+        config.seeds.training,
+        is_stored=True,
+        is_repeated=True,
+        is_training=True,
+    )
 
 
 def _score_job(name: str, split: str) -> Job:

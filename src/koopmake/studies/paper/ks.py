@@ -16,7 +16,7 @@ from koopmake.studies.paper.diagrams import draw_outer_network, layer_sizes
 from koopmake.studies.paper.examples import draw_forecasts, family_forecasts
 from koopmake.studies.paper.jobs import by_family, pooled, total
 from koopmake.studies.result import Result
-from koopmake.studies.style import COLOURS, HALF_WIDTH, MARKERS, PUBLISHED
+from koopmake.studies.style import COLOURS, HALF_WIDTH, MARKERS, PUBLISHED, show_range
 from koopmake.studies.verdicts import Claim, examples_agree, number, statement
 
 
@@ -40,6 +40,7 @@ def _draw_time_steps(numbers: xr.Dataset) -> Figure:
         at = numbers.sel(rank=rank)
         look: dict[str, Any] = {"color": colour, "marker": marker}
         axes.plot(at["dt"], at.prediction_loss, label=f"Ours, rank {rank}", **look)
+        show_range(axes, at["dt"], at, "prediction_loss", colour)
         axes.plot(at["dt"], at.published_prediction_loss, label=f"Published, rank {rank}", **look, **PUBLISHED)
         axes.plot(at["dt"], at.dmd_prediction_loss, ":", label=f"Linear DMD, rank {rank}", markersize=2.5, **look)
     axes.set(xscale="log", yscale="log", xlabel=r"Time step $\Delta t$", ylabel="Test prediction loss")
@@ -139,6 +140,7 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             title="Fig 17, forecasts",
             caption="Forecasts by ks-dt0.125-r21 of each family's test trajectory whose first state has the median "
             "size.",
+            examples="forecast",
         ),
         Result(
             "fig18",
@@ -149,6 +151,13 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             title="Fig 18, the time step",
             caption="Test prediction loss, pooled over five families, along the homotopy chain, with the published "
             "values and linear DMD, whose growth is capped on validation data.",
+            unjudged="family_prediction_loss",
         ),
-        Result("homotopy", _homotopy, routes, settings={"published": published["koopman"]["homotopy"]}),
+        Result(
+            "homotopy",
+            _homotopy,
+            routes,
+            settings={"published": published["koopman"]["homotopy"]},
+            unjudged="increase_percent homotopy_steps_*",
+        ),
     ]
