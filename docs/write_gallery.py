@@ -33,8 +33,8 @@ def gallery() -> str:
         figures = [result for result in results if result.drawing]
         parts += [f"## {topic}\n"] if figures else []
         parts += [
-            f"**{result.title}.** {result.caption}\n\n![{result.name}](../results/reference/figures/{result.name}.png)\n"
-            for result in figures
+            f"**{each.title}.** {each.caption}\n\n![{each.name}](../results/reference/figures/{each.name}.png)\n"
+            for each in figures
         ]
     claims = (REFERENCE / "tables/claims.md").read_text(encoding="utf-8").split("\n\n", 1)[1]
     return "\n".join([*parts, _rank_sweep(), "## Claims\n", claims])

@@ -83,7 +83,12 @@ def test_dates_in_any_spelling_cross_summer_time(step, spelling):
 
 def test_a_year_and_a_month_are_one_time():
     table = pd.DataFrame(
-        {"Year": np.repeat([1999, 2000], 12), "Month": 2 * [*range(1, 13)], "a": np.sin(np.arange(24))}
+        {
+            "Year": np.repeat([1999, 2000], 12),
+            "Month": 2 * [*range(1, 13)],
+            "a": np.sin(np.arange(24)),
+            "decimal date": 1999 + np.arange(24) / 12,
+        }
     )
     data = trajectories_of(table, Reading())
     assert (data.clock, data.layout.size) == ((1, "months"), 1)

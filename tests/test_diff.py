@@ -80,7 +80,7 @@ def test_an_unchanged_build_is_identical(diff, new):
 @pytest.mark.parametrize(
     ("numbers", "expected_code", "message"),
     [
-        (NUMBERS * 1.1, 0, "within tolerance"),
+        (NUMBERS * 1.02, 0, "within tolerance"),
         (NUMBERS.assign(forecast=-NUMBERS.forecast), 0, "within tolerance"),
         (
             NUMBERS.where(NUMBERS.prediction_loss != 0.02, 0.04).assign(forecast=NUMBERS.forecast),

@@ -21,6 +21,7 @@ COUNTED = "steps"
 STEP_TOLERANCE = 0.01
 DATE = re.compile(
     r"\d{1,4}([-/. ])\w{1,9}\1 ?\d{2}.*|\d{4}[-/.]\d\d?[-/.]\d.*|\d{4}-\d\d|\d\d?/\d{4}|\d\d?:\d\d.*|\d{8}T\d+.*"
+    r"|\d{4}-?Q[1-4]"
     r"|(\w+,? )?(\d\d?\w*\.? )?(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-. ]+\d.*"
 )
 DATE_PARTS = ("year", "month", "day", "hour", "minute", "second")

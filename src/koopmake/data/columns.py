@@ -74,9 +74,9 @@ def _run_column(table: pd.DataFrame, time: str | None, reading: Reading, name: s
 
 def _is_measured(column: pd.Series, times: pd.Series | None) -> bool:
     """As opposed to remarks, a count of the rows, or the time once more."""
-    if times is not None and column.dtype.kind in "iu" and len(column) > 2:
-        is_clock = names.may_be_time(column.name) and _are_one_clock(column, times)
-        return not (is_clock or (column.iloc[0] in (0, 1) and (column.diff()[1:] == 1).all()))
+    if times is not None and column.dtype.kind in "iuf" and len(column) > 2:
+        is_count = column.dtype.kind != "f" and column.iloc[0] in (0, 1) and (column.diff()[1:] == 1).all()
+        return not (is_count or (names.may_be_time(column.name) and _are_one_clock(column, times.rank(method="dense"))))
     return column.dtype.kind != "M" and column.count() < 10 * pd.to_numeric(column, errors="coerce").count()
 
 

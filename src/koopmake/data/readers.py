@@ -269,11 +269,18 @@ def _from_array(array: Any, reading: Reading, *, is_one_run: bool) -> Source:
     return Source("The data", field.to_dataset().assign_attrs(is_nameless=True), reading.or_else(**default))
 
 
+def _is_one_series(items: Sequence[Any]) -> bool:
+    """A list of numbers, or of equally long lists of numbers."""
+    if items and all(isinstance(item, list | tuple) and len(item) == len(items[0]) for item in items):
+        items = items[0]
+    return bool(items) and isinstance(items[0], int | float | complex | np.number)
+
+
 def sources_of(
     data: Any, reading: Reading, expected: Expected = NOTHING_EXPECTED, *, is_one_run: bool = False
 ) -> list[Source]:
-    """`data` is an array, a pandas or xarray object, a path, or a list of those. Nested lists are an array."""
-    if isinstance(data, list | tuple) and not (data and isinstance(data[0], int | float | complex | list | tuple)):
+    """`data` is an array, a pandas or xarray object, a path, or a list of those."""
+    if isinstance(data, list | tuple) and not _is_one_series(data):
         return [source for part in data for source in sources_of(part, reading, expected, is_one_run=True)]
     if isinstance(data, str | Path):
         return _from_file(Path(data), reading, expected)

@@ -14,7 +14,7 @@ from koopmake.errors import KoopmakeError
 
 LOOKED_AT, SPARE_COLUMNS = 300, 8
 EMPTY = ["", "-", "--", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None"]
-_NUMBER = re.compile(r"[-+]?((\d{1,3}([.,' \u00a0\u202f]\d{3})+|\d+)([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?|-?inf")
+_NUMBER = re.compile(r"[-+]?((\d{1,3}([.,' \u00a0\u202f]\d{3})+|\d+)([.,]\d*)?|[.,]\d+)([eEdD][-+]?\d+)?|-?inf")
 _NO_DATA = re.compile(r'(?m)^(?: *#(?!N/A).*|[ \t,;|"]*|(?=[^\d"\n]*$)(?!.*(?i:\bn/?an?\b|null|none|inf\b)).*)\n')
 """A comment, an empty row, or words alone, such as a footnote. A row of NaN is a gap, and stays."""
 
@@ -65,7 +65,8 @@ def _header(head: list[list[str]], rows: list[list[str]], separator: str) -> tup
     # A title does not reach across the table. Below the header may stand a row of units.
     wide = [row for row in head[:first] if sum(map(bool, row)) >= max(values - 1, min(values, 2))]
     wide = [row for row in wide if separator != " " or len(row) == width]
-    wide = [row for row in wide if any(map(names.is_time, row))][-1:] or wide[-2 if values > 2 else -1 :]
+    wide = [row for row in wide if any(map(names.is_time, row))][-1:] or wide
+    wide = wide[:1] + [row for row in wide[1:] if not any(re.fullmatch(r"[(\[].*|\w+/\w+|\w?[sm]", c) for c in row)]
     if (
         not wide
         and (top := [row for row in head[first:][:20] if len(row) == width])
@@ -73,7 +74,7 @@ def _header(head: list[list[str]], rows: list[list[str]], separator: str) -> tup
         and _holds_positions(top)
     ):
         return head[first], first + 1
-    header = wide[-(separator == " ")] if wide else [f"column{number + 1}" for number in range(width)]
+    header = wide[-1] if wide else [f"column{number + 1}" for number in range(width)]
     return [""] * (len(header) < values) + header, first  # R gives its row names no header
 
 
@@ -84,7 +85,7 @@ def _with_numbers(column: pd.Series, mark: str) -> pd.Series:
     text = column.astype("str").str.strip().replace(EMPTY, np.nan)
     grouping = rf"(?<=\d)[' {'.' if mark == ',' else ','}](?=\d{{3}}(\D|$))"
     plain = text.str.normalize("NFKC").str.replace(grouping, "", regex=True).str.replace(mark, ".")
-    numbers = pd.to_numeric(plain, errors="coerce")
+    numbers = pd.to_numeric(plain.str.replace(r"(?<=\d)[dD](?=[-+]\d)", "e", regex=True), errors="coerce")
     return numbers if numbers.count() == text.count() else numbers.astype(object).fillna(text)
 
 

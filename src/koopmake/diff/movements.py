@@ -114,9 +114,9 @@ def _movement(old: xr.DataArray, new: xr.DataArray, tolerance: Tolerance | None,
         if not used.any():
             return Movement(f"{name} differs, and is not judged", 0.0, name, used)
     at = int(used.argmax())
-    if tolerance and is_judged and np.isfinite(used[at]):
+    if tolerance and is_judged and used[at] <= 1:
         shift = _distances(before, after) @ tolerance.weights
-        if (severity := abs(shift) / (tolerance.together + ROUNDING)) > max(used[at], 1):
+        if (severity := abs(shift) / (tolerance.together + ROUNDING)) > 1:
             return Movement(f"{name}: all points together, by {shift:+.1%}", severity, name, np.maximum(used, severity))
     ratio = f" (x{after[at] / before[at]:.3g})" if before[at] * after[at] > 0 else ""
     return Movement(f"{_place(old, at)}: {before[at]:.4g} -> {after[at]:.4g}{ratio}", float(used[at]), name, used)

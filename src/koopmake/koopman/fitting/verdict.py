@@ -11,13 +11,15 @@ STRETCHES = 6
 
 
 def is_clearly_better(errors: np.ndarray, rival_errors: np.ndarray) -> bool:
-    """Of (window, lead). Neighbouring windows share their luck, so the gain must hold across stretches of them."""
+    """Of (window, lead). Neighbours share their luck, so the gain must hold across stretches of the windows, or of
+    the leads where the windows are few.
+    """
     with np.errstate(all="ignore"):
-        ours, theirs = errors.mean(axis=1), rival_errors.mean(axis=1)
-        stretches = np.array_split(np.column_stack([ours, theirs]), min(STRETCHES, len(ours)))
-        gains = np.array([np.log(part[:, 1].mean() / part[:, 0].mean()) for part in stretches])
+        both = np.array([errors, rival_errors]).mean(axis=2 if len(errors) >= min(STRETCHES, errors.shape[1]) else 1).T
+        stretches = np.array([part.mean(axis=0) for part in np.array_split(both, min(STRETCHES, len(both)))])
+        gains = np.log(stretches[:, 1] / stretches[:, 0])
         is_steady = len(gains) == 1 or not gains.mean() < 2 * gains.std(ddof=1) / np.sqrt(len(gains))
-        return bool(CLEAR_GAIN * ours.mean() < theirs.mean() and is_steady)
+        return bool(CLEAR_GAIN * errors.mean() < rival_errors.mean() and is_steady)
 
 
 def _table(errors: pd.DataFrame, kept: str) -> list[str]:
