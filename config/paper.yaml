@@ -2,7 +2,8 @@
 # the epochs of the authors' later code.
 cluster: {training_minutes: 1440, other_minutes: 120}
 
-heat:
+burgers:
+  data: {train: 120000, validation: 30000}
   training: &protocol
     starts: [identity]
     square_dynamics: false
@@ -21,16 +22,20 @@ heat:
     outer_share: 1
     symmetries: []
     validation_trajectories: null
-    search: {trials: 20, lowest_rate: 1.0e-6, highest_rate: 1.0e-3, autoencoder_epochs: 3, epochs: 15}
+    search: &search {trials: 20, lowest_rate: 1.0e-6, highest_rate: 1.0e-3, autoencoder_epochs: 3, epochs: 15}
     epochs: 500
     patience: 50
-
-burgers:
-  data: {train: 120000, validation: 30000}
-  training: *protocol
 
 ks:
   data: {train: 120000, validation: 30000, solver_step: 0.025}
   training:
     <<: *protocol
     epochs: 300
+
+# Its data is a fifteenth of the others', so the same steps take fifteen times the epochs.
+heat:
+  training:
+    <<: *protocol
+    search: {<<: *search, autoencoder_epochs: 45, epochs: 225}
+    epochs: 7500
+    patience: 750

@@ -1,5 +1,7 @@
 import os
 import re
+import subprocess
+import sys
 
 import jax
 import pytest
@@ -27,6 +29,7 @@ def test_local_training_is_limited_to_the_gpus_and_fails_at_once_without_one(cud
     assert started_and_ended[:4] == ["localrule", "Error in rule"] * 2
     assert "./run --extra cuda" in output
     assert "0%, step" not in output
+    assert "computing on cpu" in cuda_machine.snakemake(targets[0], "--set-resources", "train_model:gpu=0")
 
 
 def test_a_cluster_job_that_finds_no_gpu_names_the_fix(monkeypatch):
@@ -35,8 +38,12 @@ def test_a_cluster_job_that_finds_no_gpu_names_the_fix(monkeypatch):
     assert process.claim_gpu(is_submitted=True) is None  # the tests ask for the CPU
     assert jax.default_backend() == "cpu"
     monkeypatch.delenv("JAX_PLATFORMS")
-    with pytest.raises(KoopmakeError, match="given a GPU, but JAX finds none"):
+    with pytest.raises(KoopmakeError, match="Install JAX for CUDA"):
         process.claim_gpu(is_submitted=True)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    with pytest.raises(KoopmakeError, match="The cluster gave it none"):
+        process.claim_gpu(is_submitted=True)
+    assert process.claim_gpu(is_submitted=False) is None
 
 
 def test_local_jobs_take_different_gpus(tmp_path, monkeypatch):
@@ -44,5 +51,5 @@ def test_local_jobs_take_different_gpus(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     with process.take_one(["a", "b"]):
         assert os.environ["CUDA_VISIBLE_DEVICES"] == "a"
-        with process.take_one(["a", "b"]):
-            assert os.environ["CUDA_VISIBLE_DEVICES"] == "b"
+        other_job = "from koopmake.pipeline.process import take_one; print(take_one(['a', 'b']).name)"
+        assert subprocess.check_output([sys.executable, "-c", other_job], text=True).strip().endswith("gpu-b")

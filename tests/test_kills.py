@@ -4,8 +4,11 @@ import shutil
 from signal import SIGKILL, SIGTERM
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from koopmake.koopman.autoencoder import Autoencoder
+from koopmake.storage.files import is_intact, replacing
 from koopmake.storage.netcdf import read_dataset
 from project import Project, wait_until
 from samples import same_weights
@@ -61,6 +64,51 @@ def test_sigterm_writes_a_checkpoint_that_only_the_same_run_resumes(untrained, u
     assert checkpoint.exists()
     assert "resuming from step 2" in untrained.snakemake(TARGET)
     assert ends_alike(untrained, undisturbed)
+
+
+def flip_a_bit(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
+def test_damaged_checkpoints_and_stored_models_are_set_aside_and_the_logs_keep_each_attempt(untrained, undisturbed):
+    untrained.set_trap(job=MODEL, moment="training", signal=SIGTERM)
+    untrained.snakemake(TARGET, succeeds=False)
+    for pattern in ("*.checkpoint.nc", "?" * 16 + ".nc"):
+        (damaged,) = untrained.smoke.glob(f"store/*/{pattern}")
+        flip_a_bit(damaged)
+        output = untrained.snakemake(TARGET, "--force")
+        assert "fails its checksum" in output
+        assert "resuming" not in output
+        assert "restored" not in output
+        assert ends_alike(untrained, undisturbed)
+    assert len(list(untrained.smoke.glob("store/*/*.damaged.nc"))) == 2
+    attempts = (untrained.smoke / f"logs/models/{MODEL}.attempts.log").read_text()
+    assert "was stopped at step" in attempts
+    assert attempts.count("computing on cpu") == 4
+
+
+@given(st.binary(max_size=99), st.data())
+def test_a_sealed_file_is_intact_until_any_byte_changes_or_goes(tmp_path_factory, content, data):
+    path = tmp_path_factory.mktemp("sealed") / "file.nc"
+    with replacing(path, is_sealed=True) as partial:
+        partial.write_bytes(content)
+    assert is_intact(path)
+    whole = path.read_bytes()
+    at = data.draw(st.integers(0, len(whole) - 1))
+    for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]):
+        path.write_bytes(damaged)
+        assert not is_intact(path)
+        assert path.with_name("file.damaged.nc").read_bytes() == damaged
+
+
+def test_two_writers_of_one_file_never_share_a_scratch_file(tmp_path):
+    with replacing(tmp_path / "file") as first:
+        first.write_text("first")
+        with replacing(tmp_path / "file") as second:
+            second.write_text("second")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["first"]
 
 
 def test_a_second_run_is_refused_and_a_successor_waits_for_an_orphaned_job(untrained, undisturbed):

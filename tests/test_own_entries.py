@@ -1,5 +1,6 @@
 """The shipped examples of a user's file and an exponax equation in the workflow, and the package from a git URL."""
 
+import json
 import shutil
 import subprocess
 
@@ -98,3 +99,10 @@ def test_installed_from_a_git_url_it_fits_and_carries_its_workflow(project, tmp_
     ):
         subprocess.run([*command, *words], cwd=tmp_path, check=True)
     assert koopmake.load(tmp_path / "model.nc").rank == 2
+
+
+def test_a_column_name_cannot_end_the_reports_script():
+    name = "</script><b>"
+    own = plan(own={"mine": {"file": str(ROOT / "examples/pendulum.csv"), "var": name}})
+    assert "<" not in own.spec("models/mine.nc") + own.settings_summary("figures/mine-report.nc")
+    assert name in json.loads(own.spec("models/mine.nc"))["settings"]["fit"]["var"]

@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from koopmake.koopman.settings import Training
+from koopmake.koopman.autoencoder import Autoencoder
+from koopmake.koopman.settings import Network, Training
 from koopmake.koopman.training import descent
-from koopmake.koopman.training.schedule import inherited_models, starting_models
+from koopmake.koopman.training.schedule import inherited, plan_stages, starting_models
 from koopmake.koopman.training.trainer import Trainer
+from koopmake.koopman.windows import Windows
 from project import plan
 from samples import DENSE, random_model, same_weights, windows
 
@@ -49,9 +51,39 @@ def test_training_stops_after_its_patience():
     assert trainer.run(state)[1].step[-1] == 2 * (3 + 4)
 
 
-def test_a_links_trials_all_start_from_the_previous_weights_unchanged():
+def test_a_link_is_one_run_on_all_terms_from_the_previous_weights_at_their_rate():
     previous = random_model()
-    assert [same_weights(model, previous) for model in inherited_models(previous, PAPER)] == [True] * 20
+    start, settings = inherited(previous, 3e-5, PAPER)
+    assert same_weights(start, previous)
+    assert [stage.active_terms for stage in plan_stages(settings, 120_000)] == [(1, 1, 1, 1, 1)]
+    assert begin(settings)[1].leading_rate == pytest.approx(3e-5)
+
+
+def test_heat_gets_as_many_steps_as_burgers():
+    paper = plan(preset="paper")
+    steps = [
+        [stage.steps for stage in plan_stages(Training(**paper.job(model).settings["training"]), data.train)]
+        for model, data in [
+            ("models/heat-linear.nc", paper.config.heat.data),
+            ("models/burgers-data3-r21.nc", paper.config.burgers.data),
+        ]
+    ]
+    assert steps[0] == steps[1]
+
+
+def test_the_ks_trials_fit_a_12_gb_card(monkeypatch):
+    network = Network(**plan(preset="paper").job("models/ks-dt0.125-r128.nc").settings["network"])
+    model = Autoencoder.create(network, 128, 128, np.random.default_rng(0))
+    one = descent.Candidates(model, jax.eval_shape(descent.make_optimiser(PAPER).init, model), np.float32(0))
+    trials = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((PAPER.search.trials, *leaf.shape), leaf.dtype), one)
+    data = Windows(jax.ShapeDtypeStruct((120_000 * 51, 128), "f4"), np.zeros(120_000, "i4"), 50)
+    batches = descent.draw_batches(PAPER, data, 1875, np.random.default_rng(0))
+    epoch = descent.Round(batches, np.ones(1875, "f4"), np.ones(5, "f4"), 0)
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    needs = descent.descend.lower(trials, data, epoch, 0, 1, settings=PAPER).compile().memory_analysis()
+    validation_bytes = 4 * 30_000 * 51 * 128
+    jax_takes = 0.75 * 12e9
+    assert 3e9 < needs.argument_size_in_bytes + needs.temp_size_in_bytes + validation_bytes < jax_takes
 
 
 @pytest.mark.parametrize("settings", [TINY, Training(steps=45, validate_every=15, batch_size=4, symmetries=("shift",))])
@@ -67,6 +99,7 @@ def test_resuming_from_any_checkpoint_gives_identical_weights(settings):
 
 def test_trials_run_together_give_what_they_give_in_turn(monkeypatch):
     in_turn, _, _ = checkpoints()
+    monkeypatch.setattr(descent, "TRIALS_AT_ONCE", 2)
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
     descent.descend.clear_cache()
     together, _, _ = checkpoints()

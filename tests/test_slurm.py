@@ -35,6 +35,7 @@ def test_fig18_builds_on_slurm_with_gpus_for_training_alone_and_resumes_a_cancel
     project = Project.fresh(Path(tmp_path, "cluster"))
     project.set_trap(job=CANCELLED, moment="training", hold=True, checkpoint_seconds=1e9)
     arguments = "results/figures/fig18.pdf", "--profile", "workflow/profiles/slurm", *QUICK_POLLING
+    arguments += "--set-resources", "train_model:runtime=20"
     log, held = tmp_path / "snakemake.log", project.root / "held"
     with log.open("w") as file:
         run = project.start(*arguments, cores=None, prefix=in_cluster, stdout=file)
@@ -53,5 +54,7 @@ def test_fig18_builds_on_slurm_with_gpus_for_training_alone_and_resumes_a_cancel
         (re.search(r"Comment=rule_([a-z_]+?)_wildcards", job)[1], "gres:gpu" in job) for job in jobs if job.strip()
     ]
     assert asked.count(("train_model", True)) == 9
+    memories = [re.search(r"MinMemoryNode=(\d+)M", job)[1] for job in jobs if f"wildcards_models/{CANCELLED}" in job]
+    assert int(memories[1]) == pytest.approx(1.5 * int(memories[0]), abs=1)
     assert {rule for rule, has_gpu in asked if has_gpu} == {"train_model"}
     assert {rule for rule, has_gpu in asked if not has_gpu} >= {"simulate_data", "score_model", "draw_figure"}

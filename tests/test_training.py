@@ -12,7 +12,7 @@ from koopmake.koopman.frame import Frame
 from koopmake.koopman.losses import evaluate
 from koopmake.koopman.rollout import Rollout, stabilised
 from koopmake.koopman.settings import Network, Training
-from koopmake.koopman.training.schedule import Stage, inherited_models, rate_shares, starting_models
+from koopmake.koopman.training.schedule import Stage, inherited, rate_shares, starting_models
 from koopmake.koopman.training.soap import scale_by_soap
 from koopmake.koopman.training.trainer import Trainer
 from koopmake.koopman.windows import Windows
@@ -78,7 +78,8 @@ def test_full_rank_linear_start_is_exact_on_linear_data_whatever_the_outer_netwo
 
 def test_a_homotopy_link_starts_as_two_steps_of_the_previous_one():
     previous, latent = random_model(), np.ones(5, np.float32)
-    (link,) = inherited_models(previous, Training())
+    link, settings = inherited(previous, 1e-9, Training())
+    assert settings == Training()
     np.testing.assert_allclose(
         link.dynamics.advance(latent, np.array([3]), 3), previous.dynamics.advance(latent, np.array([6]), 6), 1e-5
     )

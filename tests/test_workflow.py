@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -152,3 +153,28 @@ def test_one_figure_is_checked_against_its_presets_own_reference(built):
     numbers.assign(prediction_loss=numbers.prediction_loss / 2).to_netcdf(reference)
     assert "1 changed" in built.snakemake("check_fig18", succeeds=False)
     assert "(x2)" in (built.root / "results/check.html").read_text()
+
+
+SMALLEST = "results/smoke/data/heat-validation.nc"
+
+
+def test_away_from_the_checkout_the_folders_config_lies_under_the_preset(tmp_path):
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config/config.yaml").write_text("preset: smoke\nseeds: {data: 7}\nheat: {data: {validation: 99}}")
+    subprocess.run(
+        [Path(sys.executable).with_name("koopmake"), "run", "--cores", "1", SMALLEST], cwd=tmp_path, check=True
+    )
+    data = xr.load_dataset(tmp_path / SMALLEST)
+    assert (int(data.seed), data.sizes["trajectory"]) == (7, 6)
+
+
+def test_it_works_as_a_module_of_another_workflow(tmp_path):
+    (tmp_path / "config").mkdir()
+    (tmp_path / "config/config.yaml").write_text("samples: [a, b]")
+    (tmp_path / "Snakefile").write_text(
+        f"module koopmake:\n    snakefile: {str(ROOT / 'workflow/Snakefile')!r}\n    config: {{'preset': 'smoke'}}\n"
+        "use rule * from koopmake as koopmake_*\n"
+    )
+    for words in (["--dry-run", "koopmake_all"], [SMALLEST]):
+        subprocess.run([sys.executable, "-m", "snakemake", "--cores", "1", *words], cwd=tmp_path, check=True)
+    assert xr.load_dataset(tmp_path / SMALLEST).sizes["trajectory"] == 6

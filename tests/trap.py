@@ -47,7 +47,7 @@ def lay(order):
         after(
             Equation,
             "grid",
-            lambda *_: any(Path().glob(f"results/*/data/.partial.{order['job']}.nc")) and strike(order),
+            lambda *_: any(Path().glob(f"results/*/data/.partial.*.{order['job']}.nc")) and strike(order),
         )
     if order["moment"] == "training":
         from koopmake.koopman.training import supervision

@@ -10,7 +10,8 @@ for result in [None, *TOPIC]:
             localrule: True
             params:
                 action=action,
+                preset=plan.preset,
                 only=result or "",
                 digests=lambda wildcards, only=result: json.dumps(plan.numbers_digests(only)),
             shell:
-                "{PYTHON} -m koopmake.diff.reference {params.action} {plan.preset:q} {params.digests:q} {params.only}"
+                "{sys.executable:q} -m koopmake.diff.reference {params.action} {params.preset:q} {params.digests:q} {params.only}"

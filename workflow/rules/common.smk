@@ -1,14 +1,10 @@
 import json
 import re
-import shlex
 
 from koopmake.pipeline.process import usable_gpus
 
 FOLDER = plan.folder
 CLUSTER = plan.config.cluster
-# These two are filled in when a job runs, so a rule's code is the same everywhere and moving rebuilds nothing.
-PYTHON = shlex.quote(sys.executable)
-PLACE = "submitted" if workflow.remote_exec else "local"
 
 LOCAL_GPUS = len(usable_gpus()) if workflow.local_exec and not workflow.remote_exec else 0
 if LOCAL_GPUS:
@@ -37,12 +33,15 @@ def spec_of(suffix):
     return lambda wildcards: plan.spec(wildcards.path + suffix.format(**wildcards))
 
 
-def memory_mb(wildcards):
-    return plan.memory_mb(wildcards.path + ".nc")
+def memory_mb(wildcards, attempt):
+    return plan.memory_mb(wildcards.path + ".nc", attempt)
 
 
 def job_rule(name, paths, log_ending=".log"):
-    """The one pattern of the rules that compute. A job's inputs, settings and code come from the plan."""
+    """The one pattern of the rules that compute. A job's inputs, settings and code come from the plan.
+
+    A command is filled in when its job runs, so moving rebuilds nothing. In a module it sees only Snakemake's own names.
+    """
 
     rule:
         name:
@@ -60,10 +59,12 @@ def job_rule(name, paths, log_ending=".log"):
         resources:
             mem_mb=memory_mb,
             runtime=CLUSTER.other_minutes,
+            gpu=0,
         params:
             spec=spec_of(".nc"),
         shell:
-            "{PYTHON} -m koopmake.pipeline.runner {params.spec:q} {log:q} {PLACE}"
+            "{sys.executable:q} -m koopmake.pipeline.runner {params.spec:q} {log:q} "
+            "{workflow.remote_exec} {resources.gpu}"
 
 
 # The rules of the other files inherit from this one, which itself matches no path.

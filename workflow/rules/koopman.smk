@@ -11,6 +11,8 @@ use rule run_job as train_model with:
     resources:
         mem_mb=memory_mb,
         runtime=CLUSTER.training_minutes,
+        # Here and not in a profile, whose set-resources the command line's would replace whole.
+        gpu=1,
         local_gpu=1 if LOCAL_GPUS else 0,
 
 

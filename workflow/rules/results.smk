@@ -77,7 +77,7 @@ rule publish_figure:
     params:
         spec=lambda wildcards: plan.spec(FIGURES[wildcards.name].page_path),
     shell:
-        "{PYTHON} -m koopmake.pipeline.publishing copy {output[0]:q} {input:q}"
+        "{sys.executable:q} -m koopmake.pipeline.publishing copy {output[0]:q} {input:q}"
 
 
 use rule publish_figure as publish_image with:
@@ -121,8 +121,9 @@ rule tabulate_cost:
     localrule: True
     params:
         jobs=lambda wildcards: json.dumps(plan.all_digests()),
+        built=FOLDER,
     shell:
-        "{PYTHON} -m koopmake.pipeline.publishing cost {FOLDER:q} {params.jobs:q} {output:q}"
+        "{sys.executable:q} -m koopmake.pipeline.publishing cost {params.built:q} {params.jobs:q} {output:q}"
 
 
 rule keep_rank_sweep:
@@ -132,7 +133,8 @@ rule keep_rank_sweep:
     localrule: True
     params:
         jobs=lambda wildcards: json.dumps(plan.all_digests("fig14")),
+        built=FOLDER,
         folder="results/reference/rank_sweep",
     shell:
-        "{PYTHON} -m koopmake.pipeline.publishing copy {params.folder}/fig14.png {input:q} && "
-        "{PYTHON} -m koopmake.pipeline.publishing cost {FOLDER:q} {params.jobs:q} {params.folder}/cost.csv"
+        "{sys.executable:q} -m koopmake.pipeline.publishing copy {params.folder}/fig14.png {input:q} && "
+        "{sys.executable:q} -m koopmake.pipeline.publishing cost {params.built:q} {params.jobs:q} {params.folder}/cost.csv"

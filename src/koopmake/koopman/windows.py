@@ -55,6 +55,6 @@ class Windows(eqx.Module):
         """In blocks on the host, the snapshots of the first windows and their successors."""
         firsts = np.asarray(self.firsts)[: max(1, most // self.horizon)]
         rows = np.unique(firsts[:, None] + np.arange(self.horizon))
-        snapshots = np.asarray(self.snapshots)
+        snapshots = np.asarray(self.snapshots[: rows[-1] + 2])  # the rest stays on the device
         for block in np.array_split(rows, -(-len(rows) // 4096)):
             yield snapshots[block].astype(float), snapshots[block + 1].astype(float)

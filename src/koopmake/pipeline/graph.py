@@ -13,6 +13,11 @@ from koopmake.storage.fingerprint import code_fingerprint, digest_of, words_in
 WORKING_MB = 2500
 
 
+def _as_json(value: Any, **options: Any) -> str:
+    """Snakemake's report puts a rule's parameters into a script as they are, where "</script>" would end it."""
+    return json.dumps(value, **options).replace("<", "\\u003c")
+
+
 def _address(function: Any) -> str | None:
     return function and f"{function.__module__}:{function.__qualname__}"
 
@@ -100,13 +105,14 @@ class Graph:
             "digest": self.digest(output),
         }
         own = {key: getattr(job, key) for key in ("output", "settings", "seed", "attrs", "is_stored", "is_training")}
-        return json.dumps(spec | own, sort_keys=True)
+        return _as_json(spec | own, sort_keys=True)
 
-    def memory_mb(self, output: str) -> int:
+    def memory_mb(self, output: str, attempt: int = 1) -> int:
+        """Each retry asks for half as much again as the first attempt, in case that was what it lacked."""
         data = sum(self.job(source).output_bytes for source in self.sources(output))
-        return WORKING_MB + (data + self.job(output).working_bytes) // 10**6
+        return (WORKING_MB + (data + self.job(output).working_bytes) // 10**6) * (attempt + 1) // 2
 
     def settings_summary(self, output: str) -> str:
         """A line for this job and each one behind it that has a seed, as those are where the settings act."""
         seeded = [job for job in map(self.job, sorted(self.ancestry(output))) if job.seed is not None]
-        return "\n".join(f"{job.output}: {json.dumps(job.settings | {'seed': job.seed})}" for job in seeded)
+        return "\n".join(f"{job.output}: {_as_json(job.settings | {'seed': job.seed})}" for job in seeded)

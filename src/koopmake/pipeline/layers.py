@@ -59,7 +59,7 @@ def _with_nulls(value: Any) -> Any:
 def _find_preset(preset: str, folders: Sequence[Path]) -> Path:
     presets = {
         path.stem: path
-        for folder in reversed(folders)
+        for folder in folders
         for path in sorted(folder.glob("*.yaml"))
         if path.stem not in NOT_PRESETS and re.fullmatch(r"\w[\w-]*", path.stem)
     }
@@ -72,9 +72,10 @@ def _find_preset(preset: str, folders: Sequence[Path]) -> Path:
     return presets[preset]
 
 
-def read_layers(shipped: Path, overrides: ConfigLayer) -> list[ConfigLayer]:
-    """`shipped` is the project's config folder. A preset in ./config is preferred to one there."""
-    base = read_yaml(shipped / "config.yaml")
-    preset = str(overrides.get("preset", base.get("preset", DEFAULT_PRESET)))
-    chosen = {} if preset == DEFAULT_PRESET else read_yaml(_find_preset(preset, [Path("config"), shipped]))
-    return [base, chosen, _with_nulls(overrides) | {"preset": preset}]
+def read_layers(shipped: Path, overrides: ConfigLayer, own: Path | None = None) -> list[ConfigLayer]:
+    """`shipped` is the project's config folder. The user's `own` adds to its config.yaml, and replaces presets."""
+    folders = [shipped] if own is None or own.resolve() == shipped.resolve() else [shipped, own]
+    bases = [read_yaml(path) for folder in folders if (path := folder / "config.yaml").exists()]
+    preset = str(merged(*bases, overrides).get("preset", DEFAULT_PRESET))
+    chosen = {} if preset == DEFAULT_PRESET else read_yaml(_find_preset(preset, folders))
+    return [*bases, chosen, _with_nulls(overrides) | {"preset": preset}]

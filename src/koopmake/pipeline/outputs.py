@@ -51,6 +51,6 @@ def compute(spec: dict[str, Any], folder: Path, target: Path, checkpoint: Path) 
     if isinstance(result, Streamed):
         write_streamed(result._replace(skeleton=result.skeleton.assign_attrs(_record(spec, digests))), target)
     elif isinstance(result, xr.Dataset):
-        write_dataset(result.assign_attrs(_record(spec, digests)), target)
+        write_dataset(result.assign_attrs(_record(spec, digests)), target, is_sealed=spec["is_stored"])
     else:
         write_files(result, target)

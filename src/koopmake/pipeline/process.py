@@ -22,7 +22,7 @@ def configure_process() -> None:
     os.environ.setdefault("HDF5_USE_FILE_LOCKING", "FALSE")
 
 
-def _assigned() -> list[str]:
+def assigned_gpus() -> list[str]:
     listed = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
     return [gpu for gpu in listed if gpu not in ("", "-1", "NoDevFiles")]
 
@@ -34,7 +34,7 @@ def usable_gpus() -> list[str]:
     if not any("cuda" in plugin.name for plugin in entry_points(group="jax_plugins")):
         return []
     if "CUDA_VISIBLE_DEVICES" in os.environ or not shutil.which("nvidia-smi"):
-        return _assigned()
+        return assigned_gpus()
     listing = subprocess.run(
         ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], capture_output=True, text=True
     )
@@ -52,12 +52,13 @@ def take_one(gpus: list[str]) -> IO[str]:
 
 
 def claim_gpu(*, is_submitted: bool) -> IO[str] | None:
-    """Put this training job on a GPU, if there is one for it. Keep the result for as long as it trains.
+    """Put this training job on a GPU, unless the user chose the CPU. Keep the result for as long as it trains.
 
-    A job that Snakemake submitted to a cluster has its GPU to itself. Local jobs share the machine's.
+    A job that Snakemake submitted to a cluster must find one, and has it to itself. Local jobs share the machine's, if
+    it has any.
     """
-    is_allocated = "SLURM_JOB_ID" in os.environ
-    if os.environ.get("JAX_PLATFORMS") == "cpu" or not (gpus := _assigned() if is_allocated else usable_gpus()):
+    gpus = assigned_gpus() if "SLURM_JOB_ID" in os.environ else usable_gpus()
+    if os.environ.get("JAX_PLATFORMS") == "cpu" or not (gpus or is_submitted):
         return None
     lock = None if is_submitted else take_one(gpus)
 
@@ -66,9 +67,24 @@ def claim_gpu(*, is_submitted: bool) -> IO[str] | None:
     try:
         jax.devices("gpu")
     except RuntimeError as error:
+        remedy = (
+            "Install JAX for CUDA with `./run --extra cuda python -V`, or in conda with "
+            "`pip install -c constraints.txt -e '.[cuda]'`."
+            if gpus
+            else "The cluster gave it none: name a partition that has them, with "
+            "`--set-resources train_model:slurm_partition=NAME`."
+        )
         raise KoopmakeError(
-            f"This job was given a GPU, but JAX finds none ({error}). Install JAX for CUDA with "
-            "`./run --extra cuda python -V`, or in conda with `pip install -c constraints.txt -e '.[cuda]'`. "
-            "To train on the CPU instead, set JAX_PLATFORMS=cpu."
+            f"This job trains on a GPU, but JAX finds none ({error}). {remedy} "
+            "To train on the CPU instead, add `--set-resources train_model:gpu=0`."
         ) from None
     return lock
+
+
+def device_name() -> str:
+    if os.environ.get("JAX_PLATFORMS") == "cpu":
+        return "cpu"  # many jobs never import JAX
+
+    import jax
+
+    return jax.devices()[0].device_kind

@@ -1,4 +1,4 @@
-"""`python -m koopmake.pipeline.runner SPEC LOG local|submitted`: run one job, unless the store holds its result."""
+"""`python -m koopmake.pipeline.runner SPEC LOG IS_SUBMITTED GPUS`: run one job, unless its result is stored."""
 
 import gc
 import json
@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from koopmake.errors import KoopmakeError
-from koopmake.pipeline.process import claim_gpu, configure_process
+from koopmake.pipeline.process import assigned_gpus, claim_gpu, configure_process, device_name
 from koopmake.pipeline.store import Entry
-from koopmake.storage.files import acquire_lock, copy_whole
+from koopmake.storage.files import acquire_lock, copy_whole, discard_scratch, is_intact
 
 log = logging.getLogger("koopmake")
 
@@ -22,6 +22,7 @@ def _compute(spec: dict[str, Any], folder: Path, target: Path, checkpoint: Path)
     # Imported only now: NumPy reads the environment then, and restoring from the store stays quick.
     from koopmake.pipeline.outputs import compute
 
+    log.info("%s: computing on %s", spec["name"], device_name())
     compute(spec, folder, target, checkpoint)
 
 
@@ -36,10 +37,12 @@ def run_job(spec: dict[str, Any], *, is_submitted: bool) -> None:
         lock = acquire_lock(lock_path, wait=True)
 
     with lock or nullcontext():
+        for path in (output, entry.result, entry.checkpoint):
+            discard_scratch(path)
         if not spec["is_stored"]:
             _compute(spec, folder, output, entry.checkpoint)
             return
-        if entry.result.exists():
+        if is_intact(entry.result):
             log.info("%s: restored from the store", spec["name"])
         else:
             with (claim_gpu(is_submitted=is_submitted) if spec["is_training"] else None) or nullcontext():
@@ -50,25 +53,35 @@ def run_job(spec: dict[str, Any], *, is_submitted: bool) -> None:
         copy_whole([entry.result], [output])
 
 
-def _configure_process(is_training: bool) -> None:
+def _configure_process(may_use_gpu: bool) -> None:
     configure_process()
     # Compiled code suits one kind of processor, and a cluster's nodes may differ.
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", f".snakemake/jax/{socket.gethostname()}")
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
-    if not is_training:
+    if not may_use_gpu:
         os.environ["JAX_PLATFORMS"] = "cpu"
 
 
-def main(spec_json: str, log_path: str, place: str) -> int:
-    spec = json.loads(spec_json)
-    _configure_process(spec["is_training"])
+def _configure_logging(path: Path) -> None:
     logging.raiseExceptions = False  # on a full disk, the log file must not bury the message in tracebacks
     log.setLevel(logging.INFO)
     log.addHandler(logging.StreamHandler())
-    log.addHandler(logging.FileHandler(log_path, "w", encoding="utf-8"))
+    log.addHandler(logging.FileHandler(path, "w", encoding="utf-8"))
+    # Snakemake deletes the job's log before each attempt, and with it the cause of the retry.
+    attempts = logging.FileHandler(path.with_suffix(".attempts.log"), "a", encoding="utf-8")
+    attempts.setFormatter(logging.Formatter(f"%(asctime)s {socket.gethostname()} %(message)s"))
+    log.addHandler(attempts)
+
+
+def main(spec_json: str, log_path: str, submitted: str, gpus: str) -> int:
+    spec = json.loads(spec_json)
+    is_submitted = submitted == "True"
+    # A site that asks for GPUs by `gres` sets `gpu` to 0, and its jobs are given one all the same.
+    _configure_process(spec["is_training"] and (gpus != "0" or (is_submitted and bool(assigned_gpus()))))
+    _configure_logging(Path(log_path))
 
     try:
-        run_job(spec, is_submitted=place == "submitted")
+        run_job(spec, is_submitted=is_submitted)
     except KoopmakeError as error:
         log.error("Error: %s", error)
         return 1

@@ -21,8 +21,8 @@ class Streamed(NamedTuple):
     blocks: Iterable[np.ndarray]
 
 
-def write_dataset(dataset: xr.Dataset, path: Path) -> None:
-    with replacing(path) as partial:
+def write_dataset(dataset: xr.Dataset, path: Path, *, is_sealed: bool = False) -> None:
+    with replacing(path, is_sealed=is_sealed) as partial:
         dataset.to_netcdf(partial, engine="netcdf4", auto_complex=True)
 
 

@@ -37,8 +37,8 @@ TOPICS: dict[str, Topic] = {
 class Plan(Graph):
     """Making a plan checks the whole configuration, before any job starts."""
 
-    def __init__(self, shipped_config: Path, overrides: ConfigLayer) -> None:
-        layers = [{"equivariant": EQUIVARIANT.model_dump()}, *read_layers(shipped_config, overrides)]
+    def __init__(self, shipped_config: Path, overrides: ConfigLayer, own_config: Path | None = None) -> None:
+        layers = [{"equivariant": EQUIVARIANT.model_dump()}, *read_layers(shipped_config, overrides, own_config)]
         self.config = config = Config.checked(merged(*layers))
         check_overrides(layers)
         published = read_yaml(shipped_config / "published.yaml")

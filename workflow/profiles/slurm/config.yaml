@@ -12,8 +12,6 @@ slurm-status-command: squeue
 # default-resources:
 #   slurm_account: my-account
 #   slurm_partition: cpu
-
-set-resources:
-  train_model:
-    gpu: 1
-    # slurm_partition: gpu
+# set-resources:
+#   train_model:
+#     slurm_partition: gpu

@@ -19,6 +19,9 @@ from koopmake.koopman.settings import TERMS, Training
 from koopmake.koopman.training.soap import scale_by_soap
 from koopmake.koopman.windows import Windows
 
+TRIALS_AT_ONCE = 4
+"""On a GPU. Beside the data, four of the paper's KS trials fit the part of a 12 GB card that JAX takes."""
+
 
 class Batches(NamedTuple):
     """Each field has the axes (step, batch, ...), or (batch, ...) for one step. None turns a choice off."""
@@ -138,7 +141,5 @@ def descend(
     def take_steps(candidate: Candidates) -> tuple[Candidates, Array]:
         return jax.lax.fori_loop(first, stop, take_step, (candidate, jnp.zeros(len(TERMS), jnp.float32)))
 
-    # A GPU has room to run all candidates at once. On a CPU that gains nothing and multiplies the memory.
-    if jax.default_backend() == "cpu":
-        return jax.lax.map(take_steps, candidates)
-    return jax.vmap(take_steps)(candidates)
+    # On a CPU, running candidates together gains nothing and multiplies the memory.
+    return jax.lax.map(take_steps, candidates, batch_size=None if jax.default_backend() == "cpu" else TRIALS_AT_ONCE)

@@ -55,10 +55,13 @@ def starting_models(
     return models
 
 
-def inherited_models(previous: Autoencoder, settings: Training) -> list[Autoencoder]:
-    """A homotopy link's starts, from the model of half its time step."""
+def inherited(previous: Autoencoder, rate: float, settings: Training) -> tuple[Autoencoder, Training]:
+    """A homotopy link's start and settings, from the model of half its time step and the rate that trained it.
+
+    Only a chain's first model searches. As the authors' do, the links go on at the rate that it found.
+    """
     start = previous.with_dynamics(previous.dynamics.squared()) if settings.square_dynamics else previous
-    return [start] * (settings.search.trials if settings.search else 1)
+    return start, settings.model_copy(update={"search": None, "learning_rate": rate}) if settings.search else settings
 
 
 def learning_rates(settings: Training, count: int, random: np.random.Generator) -> np.ndarray:

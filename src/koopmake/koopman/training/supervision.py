@@ -16,6 +16,7 @@ from koopmake.errors import KoopmakeError
 from koopmake.koopman.autoencoder import Autoencoder
 from koopmake.koopman.training.trainer import Trainer, TrainingState
 from koopmake.settings import inert
+from koopmake.storage.files import is_intact
 from koopmake.storage.netcdf import read_dataset, write_dataset
 
 CHECKPOINT_SECONDS = 30.0
@@ -77,7 +78,7 @@ class _Supervisor:
     def __call__(self, state: TrainingState, steps: int) -> None:
         now = time.monotonic()
         if self.must_stop or now - self.saved > CHECKPOINT_SECONDS:
-            write_dataset(state.to_dataset(), self.checkpoint)
+            write_dataset(state.to_dataset(), self.checkpoint, is_sealed=True)
             self.saved = now
         if self.must_stop:
             raise KoopmakeError(
@@ -90,7 +91,7 @@ class _Supervisor:
 def begun_or_resumed(trainer: Trainer, models: list[Autoencoder], checkpoint: Path | None) -> TrainingState:
     """From `models`, or from `checkpoint` if an earlier run of this same training left one."""
     state = trainer.begin(models)
-    if checkpoint and checkpoint.exists():
+    if checkpoint and is_intact(checkpoint):
         state = state.resumed(read_dataset(checkpoint))
         log.info("%s: resuming from step %d", trainer.name, state.steps_taken)
     return state

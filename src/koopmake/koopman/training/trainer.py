@@ -72,6 +72,10 @@ class TrainingState:
         self.candidates = _fresh_candidates(self.best, pick(self.candidates.rate, winner), settings)
         self.validations_without_gain = 0
 
+    @property
+    def leading_rate(self) -> float:
+        return float(self.candidates.rate[self.best_loss.argmin()])
+
     def outcome(self) -> tuple[Autoencoder, xr.Dataset]:
         """The weights with the lowest validation loss so far, and the history."""
         return pick(self.best, int(self.best_loss.argmin())), self.history_dataset()

@@ -36,7 +36,7 @@ def _train(task: Task) -> xr.Dataset:
     from koopmake.koopman.autoencoder import Autoencoder
     from koopmake.koopman.frame import Frame
     from koopmake.koopman.rollout import Rollout
-    from koopmake.koopman.training.schedule import inherited_models, starting_models
+    from koopmake.koopman.training.schedule import inherited, starting_models
     from koopmake.koopman.training.supervision import ProgressLines, begun_or_resumed, train_supervised
     from koopmake.koopman.training.trainer import Trainer
     from koopmake.koopman.windows import Windows
@@ -49,7 +49,9 @@ def _train(task: Task) -> xr.Dataset:
         assessed = Trial(list(data.u[:ASSESSED].values))
 
     if "previous" in task.inputs:
-        models = inherited_models(Autoencoder.from_dataset(task.read("previous")), settings)
+        previous = task.read("previous")
+        start, settings = inherited(Autoencoder.from_dataset(previous), previous.learning_rate.item(), settings)
+        models = [start]
     else:
         random = random_stream(task.seed, task.name, "weights")
         models = starting_models(network, task.settings["rank"], settings, train, random)
@@ -59,7 +61,8 @@ def _train(task: Task) -> xr.Dataset:
     model, history = train_supervised(trainer, state, task.checkpoint, ProgressLines(task.name))
     forecast = Rollout(jax.device_put(model), Frame()).forecast
     assessment = assessed.assess({"network": forecast, "persistence": persistence}, "validation")
-    return model.to_dataset(network, dt).assign(history).assign(assessment).assign_coords(x=x)
+    trained = model.to_dataset(network, dt).assign(history).assign(assessment).assign_coords(x=x)
+    return trained.assign(learning_rate=state.leading_rate)
 
 
 def _score(task: Task) -> xr.Dataset:
