@@ -79,8 +79,8 @@ def test_what_cannot_change_the_weights_retrains_nothing(changed, kind):
 @pytest.mark.parametrize(
     ("edit", "expected"),
     [
-        (("data/scoring", "FLOOR = 1e-5", "FLOOR = 2e-5"), MODELS[:2]),
-        (("data/scoring", "(estimate - target) ** 2", "(estimate - target) ** 4"), MODELS[:2]),
+        (("data/scoring", "FLOOR = 1e-5", "FLOOR = 2e-5"), MODELS),  # both kinds of model are scored there
+        (("data/scoring", "(estimate - target) ** 2", "(estimate - target) ** 4"), MODELS),
         (("koopman/losses", "part.shape[-1]) for part", "part.shape[-2]) for part"), MODELS[:2]),
         (("koopman/coordinates/networks", "states + output", "states - output"), MODELS[:2]),
         (("koopman/coordinates/invertible", "SEGMENTS = 64", "SEGMENTS = 32"), MODELS[1:2]),

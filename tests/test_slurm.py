@@ -54,7 +54,9 @@ def test_fig18_builds_on_slurm_with_gpus_for_training_alone_and_resumes_a_cancel
         (re.search(r"Comment=rule_([a-z_]+?)_wildcards", job)[1], "gres:gpu" in job) for job in jobs if job.strip()
     ]
     assert asked.count(("train_model", True)) == 9
-    memories = [re.search(r"MinMemoryNode=(\d+)M", job)[1] for job in jobs if f"wildcards_models/{CANCELLED}" in job]
-    assert int(memories[1]) == pytest.approx(1.5 * int(memories[0]), abs=1)
+    listing = "squeue", "--states=all", "--noheader", "--noconvert", "--sort=i", "--format=%k %m"
+    requests = subprocess.check_output([*in_cluster, *listing], text=True)
+    first, retried = map(int, re.findall(rf"rule_train_model\S+{CANCELLED} (\d+)", requests))
+    assert retried == pytest.approx(1.5 * first, abs=1)
     assert {rule for rule, has_gpu in asked if has_gpu} == {"train_model"}
     assert {rule for rule, has_gpu in asked if not has_gpu} >= {"simulate_data", "score_model", "draw_figure"}

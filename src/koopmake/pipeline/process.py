@@ -79,12 +79,3 @@ def claim_gpu(*, is_submitted: bool) -> IO[str] | None:
             "To train on the CPU instead, add `--set-resources train_model:gpu=0`."
         ) from None
     return lock
-
-
-def device_name() -> str:
-    if os.environ.get("JAX_PLATFORMS") == "cpu":
-        return "cpu"  # many jobs never import JAX
-
-    import jax
-
-    return jax.devices()[0].device_kind

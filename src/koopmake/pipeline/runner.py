@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from koopmake.errors import KoopmakeError
-from koopmake.pipeline.process import assigned_gpus, claim_gpu, configure_process, device_name
+from koopmake.pipeline.process import assigned_gpus, claim_gpu, configure_process
 from koopmake.pipeline.store import Entry
 from koopmake.storage.files import acquire_lock, copy_whole, discard_scratch, is_intact
 
@@ -21,6 +21,7 @@ log = logging.getLogger("koopmake")
 def _compute(spec: dict[str, Any], folder: Path, target: Path, checkpoint: Path) -> None:
     # Imported only now: NumPy reads the environment then, and restoring from the store stays quick.
     from koopmake.pipeline.outputs import compute
+    from koopmake.storage.provenance import device_name
 
     log.info("%s: computing on %s", spec["name"], device_name())
     compute(spec, folder, target, checkpoint)

@@ -22,7 +22,7 @@ LIBRARIES = (
 )
 
 
-def _device_name() -> str:
+def device_name() -> str:
     jax = sys.modules.get("jax")
     if jax is None or jax.default_backend() == "cpu":
         return f"cpu ({platform.machine()})"
@@ -33,7 +33,7 @@ def _device_name() -> str:
 def made_with(code: str) -> dict[str, Any]:
     """`code` is the fingerprint of the definitions that made the file."""
     versions = {"python": platform.python_version()} | {library: version(library) for library in LIBRARIES}
-    return {"code": code, "versions": versions, "device": _device_name()}
+    return {"code": code, "versions": versions, "device": device_name()}
 
 
 def as_attrs(record: dict[str, Any]) -> dict[str, Any]:
