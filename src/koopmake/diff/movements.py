@@ -20,6 +20,8 @@ ROUNDING = 1e-3
 RISK = 1e-3
 """That another seed takes a value past its tolerance."""
 MOST_INDEPENDENT_POINTS = 5
+STEADY, LARGEST_STEADY_SHIFT = 0.05, np.log(1.2)
+"""Three seeds leave a wide doubt about any spread. It must not excuse a shift of 20% in what varies by under 5%."""
 
 
 class Tolerance(NamedTuple):
@@ -59,7 +61,8 @@ def _measured(median: np.ndarray, by_seed: np.ndarray) -> Tolerance:
     each = reach * np.maximum(deviations, np.sqrt(np.mean(deviations[varies] ** 2)))
     floored = np.maximum(deviations, np.median(deviations[varies]))
     weights = varies / floored**2 / (varies / floored**2).sum()
-    together = reach * max((distances @ weights).std(ddof=1), np.linalg.norm(weights * floored))
+    common = max((distances @ weights).std(ddof=1), np.linalg.norm(weights * floored))
+    together = min(reach * common, LARGEST_STEADY_SHIFT if common < STEADY else np.inf)
     return Tolerance([float(f"{x:.3g}") for x in each], float(f"{together:.3g}"), [float(f"{x:.3g}") for x in weights])
 
 

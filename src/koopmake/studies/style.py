@@ -62,10 +62,11 @@ def show_range(axes: Axes, places: Any, numbers: xr.Dataset, name: str, colour: 
         (axes.hlines if across else axes.vlines)(places, *extremes, colour, linewidth=4, alpha=0.4)
 
 
-def with_range(numbers: xr.Dataset, name: str, digits: str = ".2g") -> str:
+def with_range(numbers: xr.Dataset, name: str, digits: str = ".2g", *, is_narrow: bool = False) -> str:
     """One number for a title, and the range of its seeds."""
     low, high = (format(float(each), digits) for each in range_of(numbers, name) or 2 * [numbers[name]])
-    return format(float(numbers[name]), digits) + f" ({low} to {high})" * (low != high)
+    separator = "\n" if is_narrow else " "
+    return format(float(numbers[name]), digits) + f"{separator}({low} to {high})" * (low != high)
 
 
 def render(draw: Callable[[xr.Dataset], Figure], numbers: xr.Dataset, kind: str, preset: str | None = None) -> bytes:

@@ -89,7 +89,7 @@ def _draw_traces(numbers: xr.Dataset) -> Figure:
             )
             margin = 0.15 * float(truth.max() - truth.min())
             axes.set(xlabel="$t$", ylabel=variable, ylim=(float(truth.min()) - margin, float(truth.max()) + margin))
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
 
 
@@ -125,7 +125,7 @@ def _draw_error_growth(numbers: xr.Dataset) -> Figure:
     spread.set(xlabel="Valid prediction time", title="5% to 95%, and quartiles", ylim=(len(names) - 0.5, -0.5))
     threshold = growth.axhline(float(numbers.threshold), color=BLACK, linestyle=":", linewidth=0.8, label="Threshold")
     growth.set(xlabel="Lead time", ylabel="Median NRMSE", yscale="log", ylim=(None, 10), title="Error growth")
-    figure.legend(handles=[*growth.get_lines()[:-1], threshold, mean, published], loc="outside lower center", ncols=4)
+    figure.legend(handles=[*growth.get_lines()[:-1], threshold, mean, published], loc="outside upper center", ncols=4)
     return figure
 
 

@@ -161,7 +161,9 @@ def _draw_ablations(numbers: xr.Dataset) -> Figure:
     for label in labels:
         forecast = case.sel(model=label)
         show_field(panels[label], forecast.forecast, limit)
-        panels[label].set(title=f"{label}\nloss {with_range(forecast, 'example_loss')}", xlabel="$x$", ylabel="$t$")
+        panels[label].set(
+            title=f"{label}\nloss {with_range(forecast, 'example_loss', is_narrow=True)}", xlabel="$x$", ylabel="$t$"
+        )
     figure.colorbar(image, ax=[panels[label] for label in labels[1::2]], label="$u$", aspect=30, extend="both")
     losses = panels["losses"]
     losses.plot(numbers.prediction_loss, labels, "o", color=BLUE)

@@ -90,7 +90,7 @@ def draw_forecasts(numbers: xr.Dataset) -> Figure:
             forecast = case.sel(model=model)
             start.plot(case.x, forecast.forecast[0], "--", color=colour, label=f"{model}: encoded, then decoded")
             show_field(axes, forecast.forecast, limit)
-            axes.set_title(f"{model}{separator}loss {with_range(forecast, 'example_loss')}")
+            axes.set_title(f"{model}{separator}loss {with_range(forecast, 'example_loss', is_narrow=True)}")
             axes.tick_params(labelleft=False)
         figure.colorbar(image, ax=fields[-1], label="$u$", aspect=12, extend="both")
     for axes in rows[-1]:
