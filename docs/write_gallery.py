@@ -17,13 +17,16 @@ After renewing the reference, `./run python docs/write_gallery.py` writes this p
 
 
 def _rank_sweep() -> str:
+    command = "`./run snakemake --cores all keep_rank_sweep --config sweep_ranks=all`"
+    if not (REFERENCE / "rank_sweep").exists():
+        return f"## Every rank\n\nFig 14 has not been built for every rank. {command} builds it for this page.\n"
     cost = pd.read_csv(REFERENCE / "rank_sweep/cost.csv")
     training = cost[cost.target.str.contains("/models/")]
     return (
         f"## Every rank\n\nFig 14 for {len(training)} ranks, with one recipe and one seed. Training took "
         f"{training.cpu_seconds.sum() / 60:.0f} CPU-minutes on an AMD EPYC (Zen 5), and the whole figure "
-        f"{cost.cpu_seconds.sum() / 60:.0f}. `./run snakemake --cores all keep_rank_sweep --config sweep_ranks=all` "
-        "builds it.\n\n![Fig 14 at every rank](../results/reference/rank_sweep/fig14.png)\n"
+        f"{cost.cpu_seconds.sum() / 60:.0f}. {command} builds it.\n\n"
+        "![Fig 14 at every rank](../results/reference/rank_sweep/fig14.png)\n"
     )
 
 

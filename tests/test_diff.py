@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 from koopmake import cli
-from koopmake.diff.movements import measure_tolerances, movements
+from koopmake.diff.movements import measure_tolerances, movements, read_tolerances
 from koopmake.diff.reference import renew
 from koopmake.storage.files import write_files
 from koopmake.storage.repeats import combined, medians
@@ -195,3 +195,23 @@ def test_an_unjudged_variable_may_move_but_not_become_nan_or_infinite():
     assert "2 -> nan" in movement.description
     for lost in (np.nan, np.inf):
         assert movements(old.where(old < 2), old * lost, {})[0].severity > 1
+
+
+@pytest.mark.parametrize(
+    ("result", "variable", "factor", "below"),
+    [
+        ("figures/fig18", "prediction_loss", 1.3, np.inf),
+        ("figures/fig14", "total_loss", 1.3, np.inf),
+        ("tables/beyond_accuracy", "prediction_loss", 2, 1e-4),  # the equivariant model alone
+    ],
+)
+def test_the_references_tolerances_pass_each_of_its_seeds_and_fail_a_worse_one(result, variable, factor, below):
+    reference = xr.load_dataset(ROOT / f"results/reference/{result}.nc")
+    tolerances = read_tolerances(ROOT / "results/reference/tolerances.json")[result]
+    for values in reference[f"{variable}_by_seed"]:
+        same, worse = (
+            movements(reference, reference.assign({variable: each}), tolerances)
+            for each in (values, values * np.where(values < below, factor, 1))
+        )
+        assert all(movement.severity <= 1 for movement in same)
+        assert worse[0].severity > 1
