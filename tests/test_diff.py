@@ -14,6 +14,7 @@ from koopmake.diff.reference import renew
 from koopmake.storage.files import write_files
 from koopmake.storage.repeats import combined, medians
 from koopmake.storage.tabulation import as_files, table_of
+from project import ROOT
 
 NUMBERS = xr.Dataset(
     {"prediction_loss": (("rank", "dt"), [[0.005, 0.02], [0.004, 0.4]]), "forecast": ("x", [1.0, 2.0])},
