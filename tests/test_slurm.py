@@ -50,9 +50,7 @@ def test_fig18_builds_on_slurm_with_gpus_for_training_alone_and_resumes_a_cancel
     assert (project.root / "results/figures/fig18.pdf").stat().st_size > 0
     assert "resuming from step 2" in (project.smoke / f"logs/models/{CANCELLED}.log").read_text()
     jobs = subprocess.run([*in_cluster, "scontrol", "show", "job"], capture_output=True, text=True).stdout.split("\n\n")
-    asked = [
-        (re.search(r"Comment=rule_(\w+?)_wildcards", job)[1], "gres:gpu" in job) for job in jobs if job.strip()
-    ]
+    asked = [(re.search(r"Comment=rule_(\w+?)_wildcards", job)[1], "gres:gpu" in job) for job in jobs if job.strip()]
     assert asked.count(("train_model", True)) == 9
     listing = "squeue", "--states=all", "--noheader", "--noconvert", "--sort=i", "--format=%k %m"
     requests = subprocess.check_output([*in_cluster, *listing], text=True)
