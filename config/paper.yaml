@@ -22,7 +22,7 @@ burgers:
     outer_share: 1
     symmetries: []
     validation_trajectories: null
-    search: &search {trials: 20, lowest_rate: 1.0e-6, highest_rate: 1.0e-3, autoencoder_epochs: 3, epochs: 15}
+    search: {trials: 20, lowest_rate: 1.0e-6, highest_rate: 1.0e-3, autoencoder_epochs: 3, epochs: 15}
     epochs: 500
     patience: 50
 
@@ -32,10 +32,10 @@ ks:
     <<: *protocol
     epochs: 300
 
-# Its data is a fifteenth of the others', so the same steps take fifteen times the epochs.
 heat:
-  training:
-    <<: *protocol
-    search: {<<: *search, autoencoder_epochs: 45, epochs: 225}
-    epochs: 7500
-    patience: 750
+  training: *protocol
+  overrides:
+    # Adam finds the fastest modes one at a time, between long plateaus. The data is a fifteenth of the others', so
+    # this is as many steps as they get.
+    heat-linear:
+      training: {epochs: 7500, patience: 750}
