@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection
 from difflib import get_close_matches
-from functools import wraps
+from functools import reduce, wraps
 from typing import Annotated, Any, Concatenate, ParamSpec, Self, TypeVar, cast, get_type_hints
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -78,6 +78,17 @@ def _explain(fault: Any, where: str) -> str:
     if fault["type"] == "tuple_type":
         message = "should be a list, such as [a, b]"
     return f"{key}: {message}" + ("" if isinstance(fault["input"], dict) else f" (got {fault['input']!r})")
+
+
+def merged(*layers: dict[str, Any]) -> dict[str, Any]:
+    """Later layers win, key by key within sections."""
+
+    def lay(under: Any, over: Any) -> Any:
+        if not (isinstance(under, dict) and isinstance(over, dict)):
+            return over
+        return under | {key: lay(under.get(key), value) for key, value in over.items()}
+
+    return reduce(lay, layers, {})
 
 
 def one_of(table: Collection[str]) -> AfterValidator:

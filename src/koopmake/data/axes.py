@@ -1,7 +1,7 @@
 """Which of a dataset's dimensions is time, which count trajectories, and which make up a state."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 
 import numpy as np
 import xarray as xr
@@ -102,14 +102,17 @@ def _may_be_swept(field: xr.DataArray, dim: Hashable, time: Hashable) -> bool:
     return names.is_parameter(dim) or field.dims.index(dim) < field.dims.index(time) < field.ndim - 1
 
 
-def trajectory_dims(field: xr.DataArray, time: Hashable, axis: str | None) -> list[Hashable]:
+def trajectory_dims(
+    field: xr.DataArray, time: Hashable, axis: str | None, swept: Collection[Hashable]
+) -> list[Hashable]:
+    """`swept` are the dimensions of the parameters."""
+    others = [dim for dim in field.dims if dim != time]
     if axis is not None:
         given = [] if axis == "none" else [_given_dim(field, axis, "--trajectory-axis")]
         if time in given:
             raise KoopmakeError(f"--trajectory-axis {axis!r} is the time axis. Choose another.")
-        return given
-    others = [dim for dim in field.dims if dim != time]
-    if named := [dim for dim in others if names.counts_trajectories(dim)]:
+        return [dim for dim in others if dim in given or dim in swept]
+    if named := [dim for dim in others if names.counts_trajectories(dim) or dim in swept]:
         return named
     unknown = [dim for dim in others if not names.is_state(dim) and field[dim].dtype.kind != "f"]
 
@@ -122,6 +125,7 @@ def trajectory_dims(field: xr.DataArray, time: Hashable, axis: str | None) -> li
     if doubtful := doubtful + [dim for dim in others if _may_be_swept(field, dim, time)]:
         raise KoopmakeError(
             f"The axis {field.dims.index(doubtful[0])} ({doubtful[0]}) may count separate trajectories, or be part of "
-            f"the state. Give --trajectory-axis {field.dims.index(doubtful[0])} or --trajectory-axis none."
+            f"the state. Give --trajectory-axis {field.dims.index(doubtful[0])} or --trajectory-axis none, or name it "
+            "with --parameters."
         )
     return assumed

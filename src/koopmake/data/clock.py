@@ -148,7 +148,7 @@ def _last_digit(numbers: np.ndarray) -> float:
 
 
 def even_step(numbers: np.ndarray, is_step: np.ndarray, times: pd.Index, name: str) -> tuple[float, np.ndarray]:
-    """The step of rising times, and where samples are left out. `is_step` is false between two runs."""
+    """The step of rising times, and how many samples each leaves out. `is_step` is false between two runs."""
     steps = np.diff(numbers)[is_step]
     typical = np.sort(steps)[(len(steps) - 1) // 2]
     digit = min(_last_digit(numbers), typical)
@@ -166,8 +166,8 @@ def even_step(numbers: np.ndarray, is_step: np.ndarray, times: pd.Index, name: s
             f"{name} has an uneven time step after sample {at}, from {times[at]} to {times[at + 1]}. "
             "Resample it evenly, or split it there into trajectories."
         )
-    skips = np.zeros(len(is_step), bool)
-    skips[is_step] = counts > 1
+    skips = np.zeros(len(is_step), int)
+    skips[is_step] = counts - 1
     return float(f"{dt:.13g}"), skips
 
 

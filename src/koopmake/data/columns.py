@@ -80,11 +80,14 @@ def _is_measured(column: pd.Series, times: pd.Series | None) -> bool:
     return column.dtype.kind != "M" and column.count() < 10 * pd.to_numeric(column, errors="coerce").count()
 
 
-def table_dataset(table: pd.DataFrame, reading: Reading, name: str) -> xr.Dataset:
-    """`value(time, column)`, with the user's name for time, and the runs' labels as a coordinate along it."""
+def table_dataset(table: pd.DataFrame, reading: Reading, name: str) -> tuple[xr.Dataset, dict[str, xr.Variable]]:
+    """`value(time, column)`, with the user's name for time and the runs' labels along it; and the drives by name."""
     table = table.rename(columns=str).dropna(axis=1, how="all")
     for repeated in table.columns[table.columns.duplicated()]:
         raise KoopmakeError(f"{name} has two columns called {repeated!r}. Rename one.")
+    driving = {wanted: names.find(wanted, table, name, "column") for wanted in reading.drives}
+    drives = {wanted: _numbers(table[own], name).to_numpy(float, na_value=np.nan) for wanted, own in driving.items()}
+    table = table.drop(columns=list(driving.values()))
     table = table if reading.time_axis in table else with_dates_joined(table)
     run = _run_column(table, time := _time_column(table, reading, name), reading, name)
     times, dim, others = table.get(time), time or "time", table.columns.drop([time, run, ""], errors="ignore")
@@ -99,4 +102,5 @@ def table_dataset(table: pd.DataFrame, reading: Reading, name: str) -> xr.Datase
         coords[dim] = (as_dates(times, name) if holds_dates(times) else pd.Index(_numbers(times, name))).rename(None)
     coords |= {run: (dim, table[run].to_numpy())} if run else {}
     values = np.column_stack([_numbers(table[column], name).to_numpy(float, na_value=np.nan) for column in columns])
-    return xr.Dataset({"value": ((dim, "column"), values)}, coords, {"run_name": run or "", "is_nameless": True})
+    dataset = xr.Dataset({"value": ((dim, "column"), values)}, coords, {"run_name": run or "", "is_nameless": True})
+    return dataset, {wanted: xr.Variable(dim, column) for wanted, column in drives.items()}

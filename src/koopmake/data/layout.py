@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 
 from koopmake.data import names
+from koopmake.data.limits import namespace_of
 from koopmake.errors import KoopmakeError
 from koopmake.settings import inert
 
@@ -164,15 +165,17 @@ class Layout:
         for name, one in self.state.items():
             values = arrays[name].reshape(*arrays[name].shape[: arrays[name].ndim - one.ndim], one.size)
             parts += [values.real, values.imag] if one.dtype.kind == "c" else [values.real]
-        flat = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+        backend = namespace_of(*parts)
+        flat = parts[0] if len(parts) == 1 else backend.concatenate(parts, axis=-1)
         flat = flat if self.present is None else flat[..., self.present]
-        return flat.astype(np.result_type(flat, np.float32), copy=False)
+        return flat.astype(backend.result_type(flat.dtype, np.float32), copy=False)
 
     def unflatten(self, flat: np.ndarray) -> dict[Hashable, np.ndarray]:
         arrays = {}
         if self.present is not None:
-            known, flat = flat, np.full((*flat.shape[:-1], self.whole_size), np.nan, flat.dtype)
-            flat[..., self.present] = known
+            backend = namespace_of(flat)
+            gap = backend.full((*flat.shape[:-1], 1), np.nan, flat.dtype)
+            flat = backend.concatenate([gap, flat], axis=-1)[..., np.cumsum(self.present) * self.present]
         for name, one in self.state.items():
             values = flat[..., self.spans[name]]
             if one.dtype.kind == "c":

@@ -15,6 +15,15 @@ LARGEST_CSV = 200 * 10**6
 LARGEST_FORECAST = 8 * 2**30
 
 
+def namespace_of(*arrays: Any) -> Any:
+    """jax.numpy if one of them is a JAX array, and otherwise NumPy. Asking imports nothing."""
+    return next((array.__array_namespace__() for array in arrays if is_jax(array)), np)
+
+
+def is_jax(values: Any) -> bool:
+    return type(values).__module__.startswith("jax")
+
+
 def unmasked(values: Any) -> np.ndarray:
     """A plain array, with NaN for masked entries. np.asarray would show whatever lies under the mask."""
     return np.ma.filled(values * 1.0, np.nan) if np.ma.is_masked(values) else np.asarray(values)

@@ -71,6 +71,10 @@ def is_state(name: object) -> bool:
     return "".join(_words(name)) in SPACE
 
 
+def is_channel(name: object) -> bool:
+    return "".join(_words(name)).removesuffix("s") in {"channel", "variable", "component", "specie", "field"}
+
+
 def find(wanted: str, offered: Iterable[object], source: object, kind: str) -> str:
     """The name that the user means, in any letter case."""
     choices = list(map(str, offered))

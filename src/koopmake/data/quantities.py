@@ -2,27 +2,37 @@
 
 import re
 import warnings
+from collections.abc import Hashable
 from typing import NamedTuple, Self
 
 import numpy as np
 import xarray as xr
 
-from koopmake.data import axes
+from koopmake.data import axes, names
 from koopmake.data.layout import Layout
-from koopmake.data.scoring import Error, Trial
+from koopmake.data.scoring import Error, Forecast, Trial, persistence
 from koopmake.data.splitting import Runs, windows_of
 from koopmake.errors import KoopmakeError
 
 SAMPLED_VALUES = 20_000_000
 LEAST_VARIANCE_SHARE = 0.01
 """Of a quantity's variance in training. One that rests in the held-out data must not outweigh the others."""
+MOST_CHANNELS = 4
+"""On an axis whose name and labels do not say that it lists them."""
 SLACK = 2.0
 """A forecast may go this many times as far from the middle of the data's range as the data did."""
+DRIVEN_ROOM = 1e6
+"""Another input may rightly drive a system far beyond its data, so then only a blow-up counts."""
 CLEAR_GROWTH = 1.15
 
 
 def sampled_states(runs: Runs) -> np.ndarray:
     return np.array(windows_of(runs, 0, min(20_000, SAMPLED_VALUES // runs[0].shape[1])), float)[:, 0]
+
+
+def _features_of(runs: Runs, count: int) -> Runs:
+    """Without the drives."""
+    return runs if runs[0].shape[1] == count else [run[:, :count] for run in runs]
 
 
 def _is_one_field(sample: np.ndarray) -> bool:
@@ -37,10 +47,30 @@ def _is_one_field(sample: np.ndarray) -> bool:
     return bool(np.median(np.abs((live[:, 1:] * live[:, :-1]).mean(axis=0))) > 0.5 and jumps.mean() < 0.1)
 
 
-def _lists_quantities(coordinate: xr.DataArray) -> bool:
+def _lists_quantities(coordinate: xr.DataArray, few: int = axes.FEW) -> bool:
     """As opposed to the points of one field, which may be labelled u0, u1 and so on."""
     stems = {re.sub(r"[\W\d_]", "", str(label)) for label in coordinate.values} if coordinate.dtype.kind in "UO" else ()
-    return len(coordinate) <= axes.FEW or len(stems) > 1
+    return len(coordinate) <= few or len(stems) > 1
+
+
+def grid_dims(layout: Layout) -> list[Hashable]:
+    """The one to three axes along which every variable could be shifted, or none. Other axes list channels."""
+    along = [
+        [dim for dim in one.dims if not (_lists_quantities(one[dim], MOST_CHANNELS) or names.is_channel(dim))]
+        for one in layout.state.values()
+    ]
+    is_one_grid = layout.present is None and all(set(dims) == set(along[0]) for dims in along) and len(along[0]) <= 3
+    return along[0] if is_one_grid else []
+
+
+def by_point(layout: Layout) -> np.ndarray:
+    """(grid..., channel): the number of each feature."""
+    dims, parts = grid_dims(layout), []
+    for name, one in layout.state.items():
+        numbers = np.arange(layout.whole_size)[layout.spans[name]].reshape(-1, *one.shape)
+        numbers = np.moveaxis(numbers, [1 + one.dims.index(dim) for dim in dims], range(len(dims)))
+        parts.append(numbers.reshape(*numbers.shape[: len(dims)], -1))
+    return np.concatenate(parts, axis=-1)
 
 
 def quantities_of(layout: Layout, sample: np.ndarray) -> np.ndarray:
@@ -87,7 +117,7 @@ class Spread(NamedTuple):
     @classmethod
     def of(cls, train: Runs, everything: Runs, layout: Layout) -> Self:
         # An entry is constant only if it is so everywhere: otherwise its held-out error would go uncounted.
-        (low, high), sample = extremes(everything), sampled_states(train)
+        (low, high), sample = extremes(_features_of(everything, layout.size)), sampled_states(train)[:, : layout.size]
         if (sample == sample[0]).all():
             raise KoopmakeError(
                 "The training data never changes, so there is nothing to learn. Check --var and --time-axis."
@@ -113,12 +143,15 @@ class Spread(NamedTuple):
 
     def trial(self, windows: Runs, history: int = 1) -> Trial:
         """In which always forecasting the mean has the error 1."""
-        truth = sampled_states([window[history:] for window in windows])
-        least = np.sqrt(LEAST_VARIANCE_SHARE) * self.deviation
-        return Trial(windows, error_in(self.weighted(np.maximum(self.size_of(truth - self.mean), least))), history)
+        truth = sampled_states([window[history:, : len(self.mean)] for window in windows])
+        size = np.maximum(self.size_of(truth - self.mean), np.sqrt(LEAST_VARIANCE_SHARE) * self.deviation)
+        return Trial(windows, error_in(self.weighted(size)), history, windows[0].shape[1] - len(self.mean))
 
-    def forecast_mean(self, histories: np.ndarray, steps: int) -> np.ndarray:
-        return np.broadcast_to(self.mean, (len(histories), steps, len(self.mean)))
+    def baselines(self) -> dict[str, Forecast]:
+        def mean(histories: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+            return np.broadcast_to(self.mean, (*ahead.shape[:2], len(self.mean)))
+
+        return {"mean": mean, "persistence": persistence}
 
 
 def error_in(scale: np.ndarray) -> Error:
@@ -139,13 +172,14 @@ class Bounds(NamedTuple):
 
     @classmethod
     def of(cls, runs: Runs, spread: Spread) -> Self:
+        room, runs = DRIVEN_ROOM if runs[0].shape[1] > len(spread.mean) else 1, _features_of(runs, len(spread.mean))
         ranges = [extremes([run[: max(1, len(run) * thirds // 3)] for run in runs]) for thirds in (1, 2, 3)]
         first, second, whole = (_largest(high - low, spread.quantity) / 2 for low, high in ranges)
         is_growing = (second > CLEAR_GROWTH * first) & (whole > CLEAR_GROWTH * second) & (second > 0)
         # Half as fast again as in the last third, since a noisy range can understate the rate.
         factor = np.divide(whole, second, out=np.ones_like(whole), where=is_growing)
         growth = 1.5 * np.log(factor) / (np.median([len(run) for run in runs]) / 3)
-        return cls(np.mean(ranges[-1], axis=0), np.where(spread.varies, whole, np.inf), growth, spread.mean)
+        return cls(np.mean(ranges[-1], axis=0), np.where(spread.varies, room * whole, np.inf), growth, spread.mean)
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> Self | None:
@@ -174,5 +208,5 @@ class Bounds(NamedTuple):
                 f"The model runs away from the range of its data by step {escapes.min():g}. From there on, the "
                 "forecast is held at the data's typical level.",
                 RuntimeWarning,
-                stacklevel=4,
+                stacklevel=5,
             )

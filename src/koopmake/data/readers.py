@@ -4,9 +4,10 @@ import gzip
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import charset_normalizer
@@ -38,6 +39,8 @@ class Source(NamedTuple):
     dataset: xr.Dataset
     reading: Reading
     """What is still to be settled about its axes."""
+    drives: Mapping[str, xr.Variable | np.ndarray] = MappingProxyType({})
+    """The controls and parameters that `reading` names, kept apart from the state."""
 
 
 class Expected(NamedTuple):
@@ -67,8 +70,17 @@ def _from_table(table: pd.DataFrame, name: str, reading: Reading, expected: Expe
     if expected.columns and {column.casefold() for column in expected.columns} <= held:
         settled["var"] = tuple(expected.columns)
     settled = ({"time_axis": "0"} if expected.variables else {}) | settled
-    dataset = table_dataset(table, reading.or_else(**settled), name)
-    return Source(name, dataset, Reading(dt=reading.dt, time_axis="0", trajectory_axis="none"))
+    dataset, drives = table_dataset(table, reading.or_else(**settled), name)
+    return Source(name, dataset, reading.model_copy(update={"time_axis": "0", "trajectory_axis": "none"}), drives)
+
+
+def _from_dataset(dataset: xr.Dataset, name: str, reading: Reading) -> Source:
+    """A parameter of a file with one run may also be an attribute."""
+    offered = {key: xr.Variable((), value) for key, value in dataset.attrs.items() if np.isreal(value) is True}
+    offered |= {str(key): values.to_base_variable() for key, values in dataset.variables.items()}
+    own = {wanted: names.find(wanted, offered, name, "variable or coordinate") for wanted in reading.drives}
+    state = dataset.drop_vars(set(own.values()) - set(dataset.dims), errors="ignore")
+    return Source(name, state, reading, {wanted: offered[key] for wanted, key in own.items()})
 
 
 def _text(path: Path) -> str:
@@ -160,6 +172,7 @@ def _from_arrays(path: Path, reading: Reading, expected: Expected) -> list[Sourc
     arrays = _arrays(path)
     if path.suffix.lower() == ".npy" and UNNAMED not in arrays and all(each.ndim == 1 for each in arrays.values()):
         return [_from_table(pd.DataFrame(arrays), str(path), reading, expected)]  # a structured array
+    drives = {wanted: arrays.pop(names.find(wanted, arrays, path, "variable")) for wanted in reading.drives}
     vectors = {name: array.ravel() for name, array in arrays.items() if array.size in array.shape and array.size > 1}
     fields = [name for name, array in arrays.items() if name not in vectors and array.size > 1]
     is_axis = {name: names.is_time(name) or names.is_state(name) or name == expected.time for name in vectors}
@@ -175,7 +188,7 @@ def _from_arrays(path: Path, reading: Reading, expected: Expected) -> list[Sourc
     are_runs = len({array.shape for array in labelled.values()}) > 1
     attrs["is_nameless"] = are_runs or path.suffix.lower() == ".npy"
     groups = [{UNNAMED: array} for array in labelled.values()] if are_runs else [labelled]
-    return [Source(str(path), xr.Dataset(group, attrs=attrs), reading) for group in groups]
+    return [Source(str(path), xr.Dataset(group, attrs=attrs), reading, drives) for group in groups]
 
 
 def _require_whole(path: Path) -> None:
@@ -211,15 +224,16 @@ def _from_netcdf(path: Path, reading: Reading, expected: Expected) -> Source:
         found: dict[str, xr.DataArray] = {}
         for node in tree.subtree:
             group = node.to_dataset()
+            group = group.reset_coords([name for name in reading.var if name in group.coords.keys() - group.dims])
             clocks = [name for name, values in group.items() if values.ndim == 1 and names.is_time(name)]
             group = group.set_coords([name for name in clocks if name not in reading.var and len(group) > len(clocks)])
             numeric = {name: values for name, values in group.items() if values.dtype.kind in "biufc"}
             found |= {f"{node.path}/{name}".lstrip("/"): values for name, values in numeric.items()}
         found = _short_names(found, "/")
-        fields = [name for name in found if found[name].ndim > 1] or [name for name in found if found[name].ndim]
-        raw = xr.Dataset(
-            {name: found[name] for name in _chosen(path, found, fields, reading, expected)}, attrs=tree.attrs
-        )
+        driving = [name for name in found if name.casefold() in map(str.casefold, reading.drives)]
+        free = [name for name in found if name not in driving and found[name].ndim]
+        chosen = _chosen(path, found, [name for name in free if found[name].ndim > 1] or free, reading, expected)
+        raw = xr.Dataset({name: found[name] for name in chosen + driving}, attrs=tree.attrs)
         require_at_most(sum(values.size for values in raw.values()), LARGEST_DATA, f"values in {path}")
         raw = raw.load()
     variables, coords = ({name: _valid(raw.variables[name]) for name in part} for part in (raw, raw.coords))
@@ -229,7 +243,7 @@ def _from_netcdf(path: Path, reading: Reading, expected: Expected) -> Source:
     dataset = xr.decode_cf(raw, decode_times=not is_vague and xr.coders.CFDatetimeCoder(time_unit="us"))
     for name, values in dataset.items():
         values.attrs |= {key: value for key, value in raw[name].encoding.items() if key == "grid_mapping"}
-    return Source(str(path), dataset, reading)
+    return _from_dataset(dataset, str(path), reading)
 
 
 def _from_file(path: Path, reading: Reading, expected: Expected) -> list[Source]:
@@ -258,6 +272,8 @@ def _from_file(path: Path, reading: Reading, expected: Expected) -> list[Source]
 
 def _from_array(array: Any, reading: Reading, *, is_one_run: bool) -> Source:
     """A bare array is (trajectory, time, space...) or (time, space) unless the caller says otherwise."""
+    if reading.drives:
+        raise KoopmakeError(f"An array has no column {reading.drives[0]!r}. Give controls and parameters as arrays.")
     values = unmasked(array)
     field = xr.DataArray(values, dims=[unnamed_dim(axis) for axis in range(values.ndim)], name=UNNAMED)
     is_many = values.ndim > 2 and not is_one_run and reading.trajectory_axis != "none"
@@ -269,7 +285,7 @@ def _from_array(array: Any, reading: Reading, *, is_one_run: bool) -> Source:
     return Source("The data", field.to_dataset().assign_attrs(is_nameless=True), reading.or_else(**default))
 
 
-def _is_one_series(items: Sequence[Any]) -> bool:
+def is_one_series(items: Sequence[Any]) -> bool:
     """A list of numbers, or of equally long lists of numbers."""
     if items and all(isinstance(item, list | tuple) and len(item) == len(items[0]) for item in items):
         items = items[0]
@@ -280,7 +296,7 @@ def sources_of(
     data: Any, reading: Reading, expected: Expected = NOTHING_EXPECTED, *, is_one_run: bool = False
 ) -> list[Source]:
     """`data` is an array, a pandas or xarray object, a path, or a list of those."""
-    if isinstance(data, list | tuple) and not _is_one_series(data):
+    if isinstance(data, list | tuple) and not is_one_series(data):
         return [source for part in data for source in sources_of(part, reading, expected, is_one_run=True)]
     if isinstance(data, str | Path):
         return _from_file(Path(data), reading, expected)
@@ -295,11 +311,11 @@ def sources_of(
         return [_from_table(table, "The data", reading, expected)]
     if isinstance(data, xr.DataArray):
         dataset = data.to_dataset(name=UNNAMED if data.name is None else data.name)
-        return [
-            Source("The data", dataset.assign_attrs(is_nameless=data.name is None or bool(expected.variables)), reading)
-        ]
+        is_nameless = data.name is None or bool(expected.variables)
+        return [_from_dataset(dataset.assign_attrs(is_nameless=is_nameless), "The data", reading)]
     if isinstance(data, xr.Dataset):
+        source = _from_dataset(data, "The data", reading)
         known = [name for name in expected.variables if name in data]
         chosen = [names.find(name, data.data_vars, "The data", "variable") for name in reading.var] or known
-        return [Source("The data", data[chosen] if chosen else data, reading)]
+        return [source._replace(dataset=source.dataset[chosen]) if chosen else source]
     return [_from_array(data, reading, is_one_run=is_one_run)]

@@ -12,8 +12,11 @@ FLOOR = 1e-5
 EXAMPLE_VALUES = 1_000_000
 BLOCK_VALUES = 500_000
 
-Forecast = Callable[[np.ndarray, int], np.ndarray]
-"""From histories (window, time, feature) and a number of steps to the (window, step, feature) that follow."""
+Forecast = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From histories (window, time, column) and the drives ahead (window, step, drive) to (window, step, feature).
+
+Where nothing drives the system, the second array has no columns, and only counts the steps.
+"""
 Error = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """Of a forecast against the truth, over the last axis."""
 
@@ -23,8 +26,12 @@ def relative_error(estimate: Any, target: Any, size: Any = None) -> Any:
     return ((estimate - target) ** 2).mean(axis=-1) / (((target if size is None else size) ** 2).mean(axis=-1) + FLOOR)
 
 
-def persistence(histories: np.ndarray, steps: int) -> np.ndarray:
-    return np.repeat(histories[:, -1:], steps, axis=1)
+def states_in(rows: np.ndarray, drives: int) -> np.ndarray:
+    return rows[..., : rows.shape[-1] - drives]
+
+
+def persistence(histories: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+    return np.repeat(states_in(histories[:, -1:], ahead.shape[-1]), ahead.shape[1], axis=1)
 
 
 class Trial(NamedTuple):
@@ -33,19 +40,28 @@ class Trial(NamedTuple):
     windows: Sequence[np.ndarray]
     error: Error = relative_error
     history: int = 1
+    drives: int = 0
 
     @property
     def horizon(self) -> int:
         return len(self.windows[0]) - self.history
+
+    def _tried(self, forecast: Forecast, windows: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        histories, later = np.split(np.array(windows), [self.history], axis=1)
+        truth = states_in(later, self.drives)
+        return forecast(histories, later[..., truth.shape[-1] :]), truth
 
     def errors(self, forecast: Forecast) -> np.ndarray:
         """(window, lead). A forecast that overflowed is infinitely wrong, not missing."""
         block, errors = max(1, BLOCK_VALUES // self.windows[0].size), []
         with np.errstate(all="ignore"):
             for at in range(0, len(self.windows), block):
-                histories, truth = np.split(np.array(self.windows[at : at + block]), [self.history], axis=1)
-                errors.append(self.error(forecast(histories, self.horizon), truth))
+                errors.append(self.error(*self._tried(forecast, self.windows[at : at + block])))
         return np.nan_to_num(np.concatenate(errors, dtype=float), nan=np.inf, posinf=np.inf)
+
+    def misses(self, forecast: Forecast, features: np.ndarray) -> np.ndarray:
+        """(window, lead, feature): the forecast less the truth, in those features."""
+        return self._replace(error=lambda guess, truth: guess[..., features] - truth[..., features]).errors(forecast)
 
     def mean_error(self, forecast: Forecast) -> float:
         with np.errstate(over="ignore"):
@@ -53,11 +69,11 @@ class Trial(NamedTuple):
 
     def assess(self, forecasts: dict[str, Forecast], split: str) -> xr.Dataset:
         """What a model file keeps: each method's error against the horizon, and the first method's first forecast."""
-        history, truth = np.split(self.windows[0], [self.history])
+        start = states_in(self.windows[0][self.history - 1 : self.history], self.drives)
         with np.errstate(all="ignore"):
-            example = next(iter(forecasts.values()))(history[None], self.horizon)[0]
+            (example,), (truth,) = self._tried(next(iter(forecasts.values())), self.windows[:1])
             by_horizon = [self.errors(forecast).mean(axis=0) for forecast in forecasts.values()]
-        examples = np.array([np.concatenate([history[-1:], later]) for later in (truth, example)])
+        examples = np.array([np.concatenate([start, later]) for later in (truth, example)])
         count = np.clip(EXAMPLE_VALUES // truth.shape[1], 2, self.horizon + 1)
         shown = np.linspace(0, self.horizon, count).round().astype(int)
         return xr.Dataset(

@@ -23,8 +23,27 @@ class Split(NamedTuple):
     horizon: int
     description: str
     is_in_time: bool = False
-    train_with_gaps: Runs | None = None
-    """The training runs before they were cut at their gaps, if they had any."""
+    with_gaps: tuple[Runs, Runs, Runs] | None = None
+    """The three parts before they were cut at their gaps, if they had any."""
+
+    def with_history(self, history: int) -> "Split":
+        """For forecasts that read that many samples. After a split in time, they may read the part before."""
+        if history == 1:
+            return self
+        train, validation, test = self.with_gaps or self[:3]
+        if self.is_in_time:
+            validation = [
+                np.concatenate([before[1 - history :], run]) for before, run in zip(train, validation, strict=True)
+            ]
+            test = [np.concatenate([before[1 - history :], run]) for before, run in zip(validation, test, strict=True)]
+        pieces = [whole_pieces(part, history + 1) for part in (train, validation, test)]
+        if not all(pieces):
+            raise KoopmakeError(f"The runs are too short, or have too many gaps, for {history} delays. Ask for fewer.")
+        horizon = min(self.horizon, min(map(typical_length, pieces)) - history)
+        long = [[piece for piece in part if len(piece) >= history + horizon] for part in pieces]
+        return self._replace(
+            train=long[0], validation=long[1], test=long[2], horizon=horizon, with_gaps=(train, validation, test)
+        )
 
 
 def whole_pieces(runs: Runs, least: int = 2) -> Runs:
@@ -39,20 +58,24 @@ def whole_pieces(runs: Runs, least: int = 2) -> Runs:
     return [piece for piece in pieces if len(piece) >= least]
 
 
+def typical_length(runs: Runs) -> int:
+    """Half of the samples lie in runs that are at least this long."""
+    lengths = np.sort([len(run) for run in runs])
+    return int(lengths[np.searchsorted(np.cumsum(lengths), lengths.sum() / 2)])
+
+
 def _without_gaps(parts: Split) -> Split:
     """The horizon is cut until most of the samples of each part lie in stretches that are longer."""
     pieces = [whole_pieces(part) for part in parts[:3]]
     if not all(pieces):
         raise KoopmakeError("The gaps leave no two samples in a row to train, validate or test on. Fill some of them.")
-    lengths = [np.sort([len(piece) for piece in part]) for part in pieces]
-    typical = min(int(each[np.searchsorted(np.cumsum(each), each.sum() / 2)]) for each in lengths)
-    if all(sum(map(len, before)) == after.sum() for before, after in zip(parts[:3], lengths, strict=True)):
+    if all(sum(map(len, before)) == sum(map(len, after)) for before, after in zip(parts[:3], pieces, strict=True)):
         return parts
-    horizon = min(parts.horizon, max(typical // 2, 1))
+    horizon = min(parts.horizon, max(min(map(typical_length, pieces)) // 2, 1))
     train, validation, test = ([piece for piece in part if len(piece) > horizon] for part in pieces)
     whole, possible = (sum(max(len(run) - horizon, 0) for run in runs) for runs in (train, parts.train))
     note = f"; {possible - whole} of {possible} training windows cross a gap and are left out"
-    return Split(train, validation, test, horizon, parts.description + note, parts.is_in_time, parts.train)
+    return Split(train, validation, test, horizon, parts.description + note, parts.is_in_time, parts[:3])
 
 
 def _by_trajectory(runs: Runs, horizon: int, random: np.random.Generator) -> Split:
@@ -99,17 +122,40 @@ def split(runs: Runs, horizon: int, random: np.random.Generator, most: int | Non
     return _without_gaps(_by_trajectory(distinct, horizon, random) if is_many else _in_time(distinct or runs, horizon))
 
 
+def split_with(runs: Runs, held_out: Runs, horizon: int) -> Split:
+    """All of `runs` trains. The user's own held-out data both validates and tests."""
+    horizon = max(1, min(horizon, typical_length(runs) - 1, typical_length(held_out) - 1))
+    train, held_out = ([run for run in part if len(run) > horizon] for part in (runs, held_out))
+    if not (train and held_out):
+        raise KoopmakeError("The data and the validation data each need a run of at least two samples.")
+    description = f"all {sum(map(len, train))} samples to train, and your {sum(map(len, held_out))} to validate"
+    return _without_gaps(Split(train, held_out, held_out, horizon, description))
+
+
+def spread_over(values: np.ndarray, most: int | None) -> np.ndarray:
+    """An even selection. Its offsets are irrational, or the stride could fall in step with the runs or a cycle."""
+    if most is None or len(values) <= most:
+        return values
+    return values[((np.arange(most) + np.arange(most) * np.sqrt(0.5) % 1) * (len(values) / most)).astype(int)]
+
+
 def window_starts(runs: Runs, horizon: int, most: int | None = None) -> np.ndarray:
     """(window, 2): the run and the sample at which each forecast starts. With `most`, an even selection of them."""
     counts = np.array([len(run) - horizon for run in runs])
     ends = np.cumsum(counts)
-    chosen = np.arange(ends[-1])
-    if most is not None and ends[-1] > most:
-        # An irrational offset, or the stride could fall in step with the runs and see only their beginnings.
-        chosen = ((np.arange(most) + np.arange(most) * np.sqrt(0.5) % 1) * (ends[-1] / most)).astype(int)
+    chosen = spread_over(np.arange(ends[-1]), most)
     run = np.searchsorted(ends, chosen, side="right")
     return np.column_stack([run, chosen - (ends - counts)[run]])
 
 
 def windows_of(runs: Runs, horizon: int, most: int) -> Runs:
     return [runs[run][first : first + horizon + 1] for run, first in window_starts(runs, horizon, most)]
+
+
+def embedded(run: np.ndarray, delays: int) -> np.ndarray:
+    """Each sample that has `delays` - 1 before it, as one row with them, the oldest first. It is a view."""
+    if delays == 1:
+        return run
+    if len(run) < delays:
+        return np.empty((0, delays * run.shape[1]), run.dtype)
+    return np.lib.stride_tricks.sliding_window_view(run.ravel(), delays * run.shape[1])[:: run.shape[1]]

@@ -17,7 +17,7 @@ from jaxtyping import Array
 from koopmake.errors import KoopmakeError
 from koopmake.forecast.polynomial import Polynomial, monomial_count, monomial_factors, monomials
 from koopmake.forecast.regression import Regression
-from koopmake.forecast.settings import FilteredSettings
+from koopmake.forecast.settings import HISTORY, FilteredSettings
 from koopmake.forecast.stepper import Fitter, Series, Stepper
 from koopmake.systems.integration import increment, step_average, step_changes
 
@@ -44,6 +44,10 @@ class Filtered(Stepper):
     """Of the flattened coefficients."""
     noise_variance: Any
     model_variance: Any
+
+    @property
+    def history(self) -> int:
+        return HISTORY
 
     @property
     def parameter_count(self) -> int:
@@ -99,7 +103,7 @@ class Filtered(Stepper):
 
 def _refined(model: Filtered, series: Series) -> Filtered:
     size = series.values.shape[1]
-    mean, covariance = map(np.array, eqx.filter_jit(Filtered.assimilate)(model, *map(jnp.asarray, series)))
+    mean, covariance = map(np.array, eqx.filter_jit(Filtered.assimilate)(model, *map(jnp.asarray, series[:2])))
     field = Polynomial(model.field.factors, mean[size:].reshape(-1, size))
     return dataclasses.replace(model, field=field, covariance=covariance[size:, size:])
 

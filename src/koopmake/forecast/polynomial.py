@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array
 
 from koopmake.errors import KoopmakeError
-from koopmake.forecast.regression import Regression, require_room
+from koopmake.forecast.regression import Regression, normalised_solutions, require_room
 from koopmake.forecast.settings import PolynomialSettings
 from koopmake.forecast.stepper import Fitter, Scaling, Series, Stepper
 from koopmake.systems.integration import VectorField
@@ -98,11 +98,6 @@ class PolynomialFitter(Fitter[PolynomialSettings]):
         for degree in settings.degree or ():
             factors = monomial_factors(states.shape[1], degree)
             features = monomials(self.scaling(states[:-1][is_step]), factors)
-            norms = np.linalg.norm(features, axis=0)
-            norms[norms < 1e-12] = 1  # a constant variable's monomials vanish
-            regression = Regression(features / norms, changes)
-            models += [
-                Propagator(self.scaling, Polynomial(factors, regression.solve(ridge) / norms[:, None]))
-                for ridge in settings.ridge
-            ]
+            solutions = normalised_solutions(features, changes, settings.ridge)
+            models += [Propagator(self.scaling, Polynomial(factors, each)) for each in solutions]
         return models

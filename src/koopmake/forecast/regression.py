@@ -1,5 +1,7 @@
 """Ridge regression that stays accurate to the limit of float64."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import scipy.linalg
 
@@ -43,3 +45,11 @@ class Regression:
         residual = self._targets - self._features @ (self._right.T @ rotated)
         correction = (values * self._project(residual) - ridge * rotated) / curvature
         return self._right.T @ rotated + self._right.T @ correction
+
+
+def normalised_solutions(features: np.ndarray, targets: np.ndarray, ridges: Sequence[float]) -> list[np.ndarray]:
+    """For each ridge, which acts on features of length 1."""
+    norms = np.linalg.norm(features, axis=0)
+    norms[norms < 1e-12] = 1  # a constant variable's features vanish
+    regression = Regression(features / norms, targets)
+    return [regression.solve(ridge) / norms[:, None] for ridge in ridges]

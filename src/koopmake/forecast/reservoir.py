@@ -13,7 +13,7 @@ from jaxtyping import Array
 
 from koopmake.forecast.polynomial import Polynomial
 from koopmake.forecast.regression import Regression, require_room
-from koopmake.forecast.settings import ReservoirSettings
+from koopmake.forecast.settings import HISTORY, ReservoirSettings
 from koopmake.forecast.stepper import Fitter, Series, Stepper
 from koopmake.systems.integration import VectorField, increment
 
@@ -37,6 +37,10 @@ class Reservoir(Stepper):
     @property
     def least_history(self) -> int:
         return self.washout + 1
+
+    @property
+    def history(self) -> int:
+        return HISTORY
 
     @property
     def parameter_count(self) -> int:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar, get_args
 
 from pydantic import BeforeValidator, Field
 
-from koopmake.settings import Count, Kinds, NonNegative, Positive, Settings
+from koopmake.data.settings import Reading
+from koopmake.settings import Count, Kinds, NonNegative, Positive, Settings, Whole
 
 Value = TypeVar("Value")
 Choices = Annotated[
@@ -23,9 +24,13 @@ HISTORY = 200
 
 
 class MethodSettings(Settings):
-    def combinations(self) -> Iterator[Self]:
+    def groups(self) -> Iterator[Self]:
+        """Every way to settle all choices but the last, which costs little to vary."""
+        return self.combinations(slice(-1))
+
+    def combinations(self, settled: slice = slice(None)) -> Iterator[Self]:
         """Every way to settle the choices. The last field varies fastest."""
-        choices: dict[str, Any] = {key: value for key, value in self if isinstance(value, tuple)}
+        choices: dict[str, Any] = dict([(key, value) for key, value in self if isinstance(value, tuple)][settled])
         for values in product(*choices.values()):
             yield self.model_copy(update={key: (value,) for key, value in zip(choices, values, strict=True)})
 
@@ -81,3 +86,19 @@ METHODS: Kinds[Method] = {
     "polynomial": Method(PolynomialSettings, "koopmake.forecast.polynomial:PolynomialFitter"),
     "filtered": Method(FilteredSettings, "koopmake.forecast.filtered:FilteredFitter"),
 }
+
+AUTO = "auto"
+Family = Literal["linear", "kernel", "polynomial", "reservoir", "filtered"]
+
+
+class Forecasting(Reading):
+    """The options that every method has, and those of `auto`."""
+
+    method: Annotated[str, Field(description=f"{AUTO}, or one of {', '.join(METHODS)}.")] = AUTO
+    horizon: Annotated[
+        Count | None, Field(le=10_000, description="For auto: the most steps ahead by which candidates are judged.")
+    ] = None
+    candidates: Annotated[
+        tuple[Family, ...], Field(min_length=1, description="For auto: the families that it tries.")
+    ] = get_args(Family)
+    seed: Annotated[Whole, Field(description="For the reservoir and the networks.")] = 0

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float
 
-from koopmake.data.splitting import Runs
+from koopmake.data.splitting import Runs, whole_pieces
 from koopmake.forecast.settings import MethodSettings
 from koopmake.systems.integration import VectorField
 
@@ -17,9 +17,11 @@ class Series(NamedTuple):
     """Stretches of samples without gaps, one after another."""
 
     values: np.ndarray
-    """(sample, variable)"""
+    """(sample, column): the variables, and then any drives."""
     ages: np.ndarray
     """How many samples of its own stretch come before each."""
+    held: slice = slice(0)
+    """The samples that are held out. A fit may read them, but never learns to forecast them."""
 
     @classmethod
     def of(cls, pieces: Runs) -> Self:
@@ -34,6 +36,14 @@ class Series(NamedTuple):
     def spans(self, steps: int) -> np.ndarray:
         """For each sample but the last `steps`, whether that many steps from it stay in its stretch."""
         return self.ages[steps:] >= steps
+
+    def latest(self, count: int) -> Self:
+        """The last samples that are not held out."""
+        values = self.values.copy()
+        values[self.held] = np.nan
+        pieces = whole_pieces(np.split(values, np.flatnonzero(self.ages == 0)[1:]))
+        kept = self.of(pieces)
+        return type(self)(kept.values[-count:], np.minimum(kept.ages[-count:], np.arange(min(count, len(kept.ages)))))
 
 
 class Scaling(eqx.Module):
@@ -52,7 +62,7 @@ class Scaling(eqx.Module):
         return (states - self.mean[batched]) / self.deviation[batched]
 
 
-class Stepper(eqx.Module):
+class Predictor(eqx.Module):
     """A fitted model. Its fields are arrays, plain values and other modules, which is all that its file holds."""
 
     scaling: Scaling
@@ -62,8 +72,25 @@ class Stepper(eqx.Module):
         return 1
 
     @property
+    def history(self) -> int:
+        """The most samples that it reads."""
+        return self.least_history
+
+    @property
     @abstractmethod
     def parameter_count(self) -> int: ...
+
+    @abstractmethod
+    def roll(self, histories: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+        """The model as a `Forecast`."""
+
+
+class Stepper(Predictor):
+    """One that JAX advances a step at a time. It takes no drives."""
+
+    def roll(self, histories: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+        with jax.enable_x64():
+            return np.array(roll_out(self, histories[:, -self.history :], ahead.shape[1]))
 
     def synchronise(self, history: Float[Array, "time variable"]) -> tuple[Array, Any]:
         """The state at the last sample, and whatever else the model remembers."""

@@ -1,19 +1,23 @@
 """The Koopman autoencoder, as a pytree of weights: coordinates, and linear dynamics in them."""
 
 import dataclasses
+import json
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import wraps
 from pkgutil import resolve_name
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
+import optax
 import xarray as xr
 from jaxtyping import Array, Float
 
-from koopmake.koopman.dynamics import Dynamics
+from koopmake.koopman.dmd import DrivenStep
+from koopmake.koopman.dynamics import Dynamics, Forcing
 from koopmake.koopman.settings import COORDINATES, DYNAMICS, Network, Symmetry
 from koopmake.koopman.windows import Windows
 from koopmake.storage.formats import KOOPMAN
@@ -34,11 +38,8 @@ def precise_jit(function: Callable[..., Any], **options: Any) -> Callable[..., A
 class Coordinates(eqx.Module):
     """A kind of encoder and decoder. Its fields are weights, and every method batches over all axes but the last.
 
-    The paper's losses look between an outer map, which keeps a state's size, and an inner one, which gives the rank.
+    The paper's losses look between an outer map, which may be nonlinear, and an inner one, which gives the rank.
     """
-
-    own_dynamics: ClassVar[type[Dynamics] | None] = None
-    """Set by a kind that works with one kind of dynamics only."""
 
     @classmethod
     @abstractmethod
@@ -54,10 +55,25 @@ class Coordinates(eqx.Module):
         """The sizes of a state and of its latent state."""
 
     @abstractmethod
-    def encode_outer(self, states: Float[Array, "... x"]) -> Float[Array, "... x"]: ...
+    def encode_outer(self, states: Float[Array, "... x"]) -> Float[Array, "... outer"]: ...
 
     @abstractmethod
-    def decode_outer(self, transformed: Float[Array, "... x"]) -> Float[Array, "... x"]: ...
+    def decode_outer(self, transformed: Float[Array, "... outer"]) -> Float[Array, "... x"]: ...
+
+    def blank_dynamics(self, settings: Network, random: np.random.Generator) -> Dynamics:
+        """The identity, as the kind of K that suits them."""
+        return resolve_name(DYNAMICS[settings.dynamics]).nearest(np.eye(self.shape[1]))
+
+    def regressed(self, data: Windows) -> DrivenStep:
+        """The least-squares step in these coordinates, with the data's drives."""
+        now, later, inputs = data.sampled_steps(10_000)
+        encode = precise_jit(lambda own, states: own.encode_inner(own.encode_outer(states)))
+        pairs = np.asarray(encode(self, now), float), np.asarray(encode(self, later), float)
+        return DrivenStep.of(pairs, *inputs, 1e-7, is_bilinear=True)
+
+    def latent_centre(self, latent: Array) -> Array:
+        """The mean of some latent states, as if with all their copies that these coordinates treat alike."""
+        return latent.reshape(-1, latent.shape[-1]).mean(axis=0)
 
     def encode_inner(self, transformed: Float[Array, "... x"]) -> Float[Array, "... rank"]:
         return transformed
@@ -69,23 +85,31 @@ class Coordinates(eqx.Module):
 class Autoencoder(eqx.Module):
     coordinates: Coordinates
     dynamics: Dynamics
+    forcing: Forcing | None = None
+    slopes: tuple["Autoencoder", ...] = ()
+    """For each function of the parameters, how the dynamics and the coordinates' biases change with it."""
 
     @classmethod
     def create(cls, settings: Network, size: int, rank: int, random: np.random.Generator) -> Self:
         """The paper's start, where K is the identity."""
         coordinates = resolve_name(COORDINATES[settings.architecture]).create(settings, size, rank, random)
-        dynamics = coordinates.own_dynamics or resolve_name(DYNAMICS[settings.dynamics])
-        return cls(coordinates, dynamics.nearest(np.eye(coordinates.shape[1])))
+        return cls(coordinates, coordinates.blank_dynamics(settings, random))
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> Self:
         network = Network.model_validate_json(dataset.attrs["network"])
         size, rank = int(dataset.attrs["size"]), int(dataset.attrs["rank"])
-        return restore_tree(cls.create(network, size, rank, np.random.default_rng(0)), dataset, "weights")
+        blank = cls.create(network, size, rank, np.random.default_rng(0))
+        if (inputs := dataset.get("weights.forcing.inputs")) is not None:
+            bilinear = np.zeros((*inputs.shape, rank)) if "weights.forcing.bilinear" in dataset else None
+            blank = dataclasses.replace(blank, forcing=Forcing.of(np.zeros(inputs.shape), bilinear))
+        slopes = (blank._varying(),) * int(dataset.attrs.get("slopes", 0))
+        return restore_tree(dataclasses.replace(blank, slopes=slopes), dataset, "weights")
 
     def to_dataset(self, network: Network, dt: float) -> xr.Dataset:
         """The weights, and the settings needed to rebuild the network around them."""
-        attrs = {"network": network.model_dump_json(), "size": self.size, "rank": self.rank, "dt": dt}
+        attrs = {"network": json.dumps(network.stated()), "size": self.size, "rank": self.rank, "dt": dt}
+        attrs |= {"slopes": len(self.slopes)} if self.slopes else {}
         return xr.Dataset(tree_variables(self, "weights"), attrs=KOOPMAN._asdict() | attrs)
 
     @property
@@ -102,8 +126,43 @@ class Autoencoder(eqx.Module):
     def decode(self, latent: Float[Array, "... rank"]) -> Float[Array, "... x"]:
         return self.coordinates.decode_outer(self.coordinates.decode_inner(latent))
 
+    def advance(self, latent: Array, steps: Any, most_steps: int, controls: Array | None = None) -> Array:
+        """As the dynamics do, or else under `controls`, which has a row for the start and each step."""
+        if self.forcing is None or controls is None:
+            return self.dynamics.advance(latent, steps, most_steps)
+        steps = jnp.broadcast_to(steps, (*latent.shape[:-1], steps.shape[-1]))
+        return jnp.take_along_axis(
+            self.forcing.path(self.dynamics, latent, controls), steps[..., None], -2, mode="clip"
+        )
+
+    def _varying(self) -> Self:
+        """The weights that parameters may change. A changing bias is the parameter as one more input of its layer."""
+        return type(self)(eqx.filter(self.coordinates, lambda leaf: np.ndim(leaf) == 1), self.dynamics, self.forcing)
+
+    def at(self, features: Any) -> Self:
+        """The plain model for one set of parameters."""
+        model = dataclasses.replace(self, slopes=())
+        for number, slope in enumerate(self.slopes):
+            model = eqx.apply_updates(model, optax.tree.scale(features[number], slope))
+        return model
+
     def with_dynamics(self, dynamics: Dynamics) -> Self:
         return dataclasses.replace(self, dynamics=dynamics)
+
+    def with_step(self, step: DrivenStep) -> Self:
+        forcing = None if step.inputs is None else Forcing.of(step.inputs, step.bilinear)
+        model = type(self)(self.coordinates, self.dynamics.replaced(step.matrix), forcing)
+        flat = jax.tree.map(np.zeros_like, model._varying())
+        return dataclasses.replace(
+            model, slopes=tuple(flat.with_dynamics(flat.dynamics.replaced(each)) for each in step.slopes)
+        )
+
+    def scaled_steps(self, factor: float) -> Self:
+        """With all that makes a step, and none of the coordinates, times `factor`."""
+        dynamics, forcing = optax.tree.scale(factor, (self.dynamics, self.forcing))
+        return type(self)(
+            self.coordinates, dynamics, forcing, tuple(slope.scaled_steps(factor) for slope in self.slopes)
+        )
 
     def capped(self, cap: float) -> Self:
         return self.with_dynamics(self.dynamics.capped(cap))
@@ -111,7 +170,21 @@ class Autoencoder(eqx.Module):
     def linear_start(self, data: Windows, symmetries: tuple[Symmetry, ...]) -> Self:
         """The best linear model of the data: the baseline, and where fast training starts."""
         coordinates, matrix = self.coordinates.linear_start(data, symmetries)
-        return type(self)(coordinates, self.dynamics.nearest(matrix))
+        step = coordinates.regressed(data) if jax.tree.leaves(data.drives) else DrivenStep(matrix)
+        return type(self)(coordinates, self.dynamics).with_step(step)
+
+
+def at_each(function: Callable[..., Any], model: Autoencoder, features: Array | None, *rows: Any) -> Any:
+    """function(model, *rows), where each row has its own parameters."""
+    if features is None:
+        return function(model, *rows)
+
+    def of_one(own: Array, *row: Any) -> Any:
+        return jax.tree.map(
+            lambda result: result[0], function(model.at(own), *jax.tree.map(lambda part: part[None], row))
+        )
+
+    return jax.vmap(of_one)(features, *rows)
 
 
 def on_last_axis(function: Callable[[Array], Array], values: Array) -> Array:

@@ -3,13 +3,14 @@
 On clean data that is nearly linear it resolves modes far below what a network's single precision can hold.
 """
 
-from collections.abc import Collection, Iterable
-from typing import NamedTuple, Self
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.linalg
 
 from koopmake.data.scoring import FLOOR
+from koopmake.forecast.regression import Regression
 
 MOST_PAIRS = 150_000
 RIDGE = 1e-9
@@ -48,6 +49,37 @@ class Decomposition(NamedTuple):
         rank = len(self.energies)
         unvisited = 1 - self.energies / self._ridged(rank, ridge)
         return (self.successors(rank, ridge) + self.directions * unvisited) @ self.directions.T
+
+
+class DrivenStep(NamedTuple):
+    """z' = (matrix + sum_j f_j slopes_j) z + sum_i u_i (inputs_i + bilinear_i z).
+
+    f are functions of the parameters. u holds the controls of the row before and then those of the row itself, so
+    either way of logging them works.
+    """
+
+    matrix: np.ndarray
+    slopes: Sequence[np.ndarray] = ()
+    inputs: np.ndarray | None = None
+    bilinear: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, pairs: Pairs, controls: Any, features: Any, ridge: float, *, is_bilinear: bool) -> Self:
+        """`controls` is (pair, 2, control) and `features` (pair, feature), or None. The ridge shrinks the change."""
+        now, later = pairs
+        count, rank = now.shape
+        pushes = now[:, :0] if controls is None else controls.reshape(count, -1)
+        factors = np.column_stack(
+            [np.ones(count), now[:, :0] if features is None else features, pushes[:, : None if is_bilinear else 0]]
+        )
+        regressors = np.hstack([(factors[:, :, None] * now[:, None]).reshape(count, -1), pushes])
+        solved = Regression(regressors, later - now).solve(ridge * (regressors**2).sum())
+        change, *others = solved[: rank * factors.shape[1]].reshape(-1, rank, rank).swapaxes(1, 2)
+        slopes = others[: 0 if features is None else features.shape[1]]
+        inputs = None if controls is None else solved[rank * factors.shape[1] :]
+        return cls(
+            np.eye(rank) + change, slopes, inputs, np.array(others[len(slopes) :]) if others[len(slopes) :] else None
+        )
 
 
 def nearest_circulant(matrix: np.ndarray) -> np.ndarray:

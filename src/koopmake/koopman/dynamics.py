@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import equinox as eqx
 import jax
@@ -17,21 +17,40 @@ SLOW_RATE = 1e-3
 """Per step. A change of weight moves slower rates by a fixed amount, and faster ones by a fixed share."""
 
 
+class Eigensystem(NamedTuple):
+    """K's eigenvalues, and what is wanted of its eigenvectors, which may be too many to write out."""
+
+    values: np.ndarray
+    vectors: Callable[[np.ndarray], np.ndarray]
+    """From the numbers of some eigenvalues to their vectors, as rows."""
+    coefficients: Callable[[np.ndarray], np.ndarray]
+    """From latent states to their coordinates along every eigenvector."""
+    response_sizes: Callable[[Callable[[np.ndarray], np.ndarray]], np.ndarray]
+    """The length of each eigenvector's image, under a linear map of real rows that has the dynamics' symmetry."""
+    wavenumbers: np.ndarray | None = None
+    """(eigenvalue, axis), in waves across the grid."""
+
+
 class Dynamics(eqx.Module):
     """A kind of K. Its fields are weights. No caller needs it as a dense matrix."""
 
-    @classmethod
     @abstractmethod
-    def nearest(cls, matrix: np.ndarray) -> Self:
-        """The K of this kind that is closest to `matrix`."""
+    def replaced(self, matrix: np.ndarray) -> Self:
+        """With `matrix`, in the form of `as_array`, as its K."""
+
+    @abstractmethod
+    def as_array(self) -> np.ndarray: ...
 
     @abstractmethod
     def advance(self, latent: Float[Array, "... rank"], steps: Any, most_steps: int) -> Array:
         """K^p z for each whole p in `steps`, up to `most_steps`: (..., rank) and (..., time) -> (..., time, rank)."""
 
     @abstractmethod
-    def eigenpairs(self) -> tuple[np.ndarray, np.ndarray]:
-        """In double precision. The eigenvectors are the columns."""
+    def advance_part(self, latent: np.ndarray, fraction: float) -> np.ndarray:
+        """A fraction of one step. A negative eigenvalue's power is complex, and its real part swings as a cosine."""
+
+    @abstractmethod
+    def eigensystem(self) -> Eigensystem: ...
 
     @abstractmethod
     def capped(self, cap: float) -> Self:
@@ -42,17 +61,55 @@ class Dynamics(eqx.Module):
         """For twice the time step."""
 
     def advance_on_host(self, latent: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """As `advance`, for NumPy arrays. A product with a matrix is as quick there, and needs no compilation."""
+        """As `advance`, for NumPy arrays."""
+        return np.asarray(_advance(self, latent, steps, 2 ** int(steps.max()).bit_length() - 1))
+
+    def spectral_radius(self) -> float:
+        return float(np.abs(self.eigensystem().values).max())
+
+
+@eqx.filter_jit
+def _advance(dynamics: Dynamics, latent: Any, steps: Any, most_steps: int) -> Array:
+    with jax.default_matmul_precision("highest"):
+        return dynamics.advance(latent, steps, most_steps)
+
+
+class MatrixDynamics(Dynamics):
+    """A kind that is small enough to be written out."""
+
+    @classmethod
+    @abstractmethod
+    def nearest(cls, matrix: np.ndarray) -> Self:
+        """The K of this kind that is closest to `matrix`."""
+
+    @abstractmethod
+    def eigenpairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """In double precision. The eigenvectors are the columns."""
+
+    def replaced(self, matrix: np.ndarray) -> Self:
+        return self.nearest(matrix)
+
+    def as_array(self) -> np.ndarray:
+        identity = np.eye(len(self.eigenpairs()[0]), dtype=np.float32)
+        return self.advance_on_host(identity, np.ones(1, np.int32))[:, 0].T.astype(float)
+
+    def eigensystem(self) -> Eigensystem:
+        values, vectors = self.eigenpairs()
+        return Eigensystem(
+            values.astype(complex),
+            lambda chosen: vectors.T[chosen],
+            lambda latent: latent @ np.linalg.pinv(vectors, 1e-14).T,
+            lambda respond: np.linalg.norm(vectors.T @ respond(np.eye(len(values))), axis=1),
+        )
+
+    def advance_on_host(self, latent: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """A product with a matrix is as quick in NumPy, and needs no compilation."""
         with np.errstate(all="ignore"):
             return np.asarray(jax.device_get(self).advance(cast(Array, latent), steps, int(steps.max())))
 
     def advance_part(self, latent: np.ndarray, fraction: float) -> np.ndarray:
-        """A fraction of one step. A negative eigenvalue's power is complex, and its real part swings as a cosine."""
         values, vectors = self.eigenpairs()
         return (latent @ (vectors * values.astype(complex) ** fraction @ np.linalg.inv(vectors)).T).real
-
-    def spectral_radius(self) -> float:
-        return float(np.abs(self.eigenpairs()[0]).max())
 
 
 def _by_squaring(k: Any, apply: Callable[[Any, Any], Any], latent: Any, steps: Any, most_steps: int) -> Any:
@@ -74,7 +131,7 @@ def _largest_eigenvalue(matrix: np.ndarray) -> float:
     return float(np.abs(np.linalg.eigvals(matrix.astype(float))).max())
 
 
-class DenseDynamics(Dynamics):
+class DenseDynamics(MatrixDynamics):
     matrix: Float[Array, "rank rank"]
 
     @classmethod
@@ -112,7 +169,7 @@ class DenseDynamics(Dynamics):
         return type(self)(self.matrix @ self.matrix)
 
 
-class DiagonalDynamics(Dynamics):
+class DiagonalDynamics(MatrixDynamics):
     factors: Float[Array, " rank"]
 
     @classmethod
@@ -142,7 +199,7 @@ def scale_modes(fields: Float[Array, "... x"], logarithms: Complex[Array, "... m
     return jnp.fft.irfft(spectra * factors, fields.shape[-1])
 
 
-class FourierDynamics(Dynamics):
+class FourierDynamics(MatrixDynamics):
     """Multiplies each Fourier mode by its own number, exp(SLOW_RATE (sinh growth + i sinh turn))."""
 
     growth: Float[Array, " mode"]
@@ -169,7 +226,7 @@ class FourierDynamics(Dynamics):
         )
 
     def advance_on_host(self, latent: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        return np.asarray(_advance_modes(self, latent, steps, 0))
+        return np.asarray(_advance(self, latent, steps, 0))
 
     def eigenpairs(self) -> tuple[np.ndarray, np.ndarray]:
         factors = np.exp(np.asarray(self.logarithms(), complex))
@@ -185,4 +242,31 @@ class FourierDynamics(Dynamics):
         return self._of(2 * np.asarray(self.logarithms()), self.size)
 
 
-_advance_modes = jax.jit(FourierDynamics.advance)
+class Forcing(eqx.Module):
+    """What the controls add to a step, as in `DrivenStep`."""
+
+    inputs: Float[Array, "push rank"]
+    bilinear: Array | None
+    """(push times rank, rank), since the optimiser does best on matrices."""
+
+    @classmethod
+    def of(cls, inputs: np.ndarray, bilinear: np.ndarray | None) -> Self:
+        return cls(as_weights(inputs), None if bilinear is None else as_weights(bilinear.reshape(-1, inputs.shape[1])))
+
+    def added(self, latent: Any, pushes: Any) -> Any:
+        """(..., rank) and (..., push) -> (..., rank), in NumPy or JAX."""
+        if self.bilinear is None:
+            return pushes @ self.inputs
+        products = (latent @ self.bilinear.T).reshape(*latent.shape[:-1], *self.inputs.shape)
+        return pushes @ self.inputs + (pushes[..., None] * products).sum(axis=-2)
+
+    def path(self, dynamics: Dynamics, latent: Array, controls: Array) -> Array:
+        """(..., rank) and (..., time, control) -> (..., time, rank), from the start on."""
+
+        def step(now: Array, pushes: Array) -> tuple[Array, Array]:
+            later = dynamics.advance(now, np.ones(1, np.int32), 1)[..., 0, :] + self.added(now, pushes)
+            return later, later
+
+        pushes = jnp.concatenate([controls[..., :-1, :], controls[..., 1:, :]], axis=-1)
+        later = jax.lax.scan(step, latent, jnp.moveaxis(pushes, -2, 0))[1]
+        return jnp.moveaxis(jnp.concatenate([latent[None], later]), 0, -2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,11 +12,11 @@ import xarray as xr
 from jaxtyping import Array, Float, Int
 
 from koopmake.data.scoring import relative_error
-from koopmake.koopman.autoencoder import Autoencoder, precise_jit
+from koopmake.koopman.autoencoder import Autoencoder, at_each, precise_jit
 from koopmake.koopman.settings import TERMS
-from koopmake.koopman.windows import Windows
+from koopmake.koopman.windows import NO_INPUTS, Inputs, Windows
 
-Centres = tuple[Float[Array, " x"], Float[Array, " rank"]]
+Centres = tuple[Float[Array, " outer"], Float[Array, " rank"]]
 """The means of the outer encoder's output and of the latent state."""
 
 
@@ -36,7 +36,7 @@ def _together(function: Callable[[Array], Array], parts: list[Array]) -> list[Ar
     """`function` of each part, in one call: one large matrix product is faster than several small ones."""
     rows = [part.reshape(-1, part.shape[-1]) for part in parts]
     results = jnp.split(function(jnp.concatenate(rows)), np.cumsum([len(part) for part in rows[:-1]]))
-    return [result.reshape(part.shape) for result, part in zip(results, parts, strict=True)]
+    return [result.reshape(*part.shape[:-1], result.shape[-1]) for result, part in zip(results, parts, strict=True)]
 
 
 def loss_terms(
@@ -47,22 +47,42 @@ def loss_terms(
     terms: tuple[str, ...] = TERMS,
     *,
     counts: Counts = EVERY_TRAJECTORY,
-    centres: Centres | None = None,
+    centres: Centres | Literal["own"] | None = None,
     power: float = 1.0,
+    inputs: Inputs = NO_INPUTS,
 ) -> dict[str, Array]:
     """Each of `terms` for each trajectory, from its first state and its states at `times` in 1..horizon.
 
     With every time these are the paper's losses; with times that are uniform on average, unbiased estimates.
-    `centres` takes the mean out of the latent terms' denominators, where an offset would shrink them.
+    `centres` takes the mean out of the latent terms' denominators, where an offset would shrink them. "own" is the
+    mean of these states.
     """
-    transformed_centre, latent_centre = centres or (None, None)
+    if inputs.features is not None:
+
+        def some_terms(count: int | None, wanted: tuple[str, ...]) -> dict[str, Array]:
+            def of_plain(plain: Autoencoder, states: Array, times: Array, controls: Any) -> dict[str, Array]:
+                return loss_terms(
+                    plain, states, times, horizon, wanted, centres=centres, power=power, inputs=Inputs(controls)
+                )
+
+            return at_each(
+                of_plain,
+                model,
+                *jax.tree.map(lambda rows: rows[:count], (inputs.features, states, times, inputs.controls)),
+            )
+
+        others = tuple(term for term in terms if term != "prediction")
+        found = some_terms(None, ("prediction",)) | (some_terms(counts.encoded, others) if others else {})
+        return {term: found[term] for term in terms}
     encoded = 0 if terms == ("prediction",) else counts.encoded or len(states)
     coordinates = model.coordinates
     transformed, other_starts = _together(coordinates.encode_outer, [states[:encoded], states[encoded:, 0]])
     latent = coordinates.encode_inner(transformed)
     projected = coordinates.decode_inner(latent)
+    own_centres = None, coordinates.latent_centre(latent) if centres == "own" and encoded else None
+    transformed_centre, latent_centre = centres if isinstance(centres, tuple) else own_centres
     starts = jnp.concatenate([latent[:, 0], coordinates.encode_inner(other_starts)])
-    advanced = model.dynamics.advance(starts, times, horizon)
+    advanced = model.advance(starts, times, horizon, inputs.controls)
     to_decode = {
         "autoencoder": projected[: counts.reconstructed],
         "outer_autoencoder": transformed[: counts.outer],
@@ -104,6 +124,7 @@ def regulariser(model: Autoencoder) -> Float[Array, ""]:
 def _per_window(measure: Callable[[np.ndarray], dict[str, Array]], data: Windows) -> dict[str, np.ndarray]:
     # A CPU is fastest while a block's activations stay in its cache; a GPU needs large blocks to be busy.
     block = min(len(data), 4 if jax.default_backend() == "cpu" else 256)
+    block = max(1, block // -(-data.snapshots.shape[1] // 512))
     blocks = np.resize(np.arange(len(data), dtype=np.int32), (-(-len(data) // block), block))
     results = jax.device_get([measure(windows) for windows in blocks])
     return {name: np.concatenate([result[name] for result in results], dtype=float)[: len(data)] for name in results[0]}
@@ -114,12 +135,16 @@ def _losses(
     model: Autoencoder, data: Windows, centres: Centres | None, windows: Array, *, terms: tuple[str, ...]
 ) -> dict[str, Array]:
     times = data.every_time(len(windows))
-    return loss_terms(model, data.states(windows, times), times, data.horizon, terms, centres=centres)
+    states, inputs = data.states(windows, times), data.inputs(windows)
+    return loss_terms(model, states, times, data.horizon, terms, centres=centres, inputs=inputs)
 
 
 @precise_jit
 def _mean_transformed(model: Autoencoder, data: Windows, windows: Array) -> dict[str, Array]:
-    return {"mean": model.coordinates.encode_outer(data.states(windows, data.every_time(len(windows)))).mean(axis=1)}
+    states, features = data.states(windows, data.every_time(len(windows))), data.inputs(windows).features
+    return {
+        "mean": at_each(lambda plain, rows: plain.coordinates.encode_outer(rows), model, features, states).mean(axis=1)
+    }
 
 
 def evaluate(

@@ -1,65 +1,56 @@
-"""A trained Koopman autoencoder as users meet it: checked input, arrays or xarray, its spectrum, and its file."""
+"""A trained Koopman autoencoder as users meet it: checked input, arrays, xarray or JAX, and its spectrum."""
 
-import dataclasses
 import json
+import math
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, wraps
 from itertools import product
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import jax
 import numpy as np
 import xarray as xr
 
 from koopmake.data.clock import Clock
+from koopmake.data.continuing import FittedModel
+from koopmake.data.drives import Drives
+from koopmake.data.histories import History, joined_drives, read_controls, read_history
 from koopmake.data.layout import Layout
-from koopmake.data.limits import checked_steps
-from koopmake.data.quantities import Bounds
+from koopmake.data.limits import checked_steps, is_jax, namespace_of, require_finite
 from koopmake.data.settings import Reading
-from koopmake.data.states import read_states
+from koopmake.data.states import States, read_states
 from koopmake.errors import KoopmakeError
-from koopmake.koopman.autoencoder import Autoencoder, precise_jit
-from koopmake.koopman.frame import Frame
+from koopmake.koopman.autoencoder import Autoencoder
+from koopmake.koopman.frame import TYPICAL_SIZE, Frame
 from koopmake.koopman.rollout import Rollout
+from koopmake.koopman.settings import Network
+from koopmake.koopman.smoothing import MOST_NOISES, Smoother, Statistics
+from koopmake.koopman.spectrum import Spectrum
 from koopmake.storage.formats import KOOPMAN, upgraded
-from koopmake.storage.netcdf import write_dataset
 
 PIECE_VALUES = 4_000_000
+FILTERED_HISTORY = 400
+"""The most samples of a history with gaps from which its latest state is estimated."""
+
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-@precise_jit
-def _decoder_slope(weights: Autoencoder) -> jax.Array:
-    """(x, rank), at the encoding of the origin. For a linear model it is the decoder itself."""
-    return jax.jacfwd(weights.decode)(weights.encode(jax.numpy.zeros(weights.size)))
+def _broadcasting(method: Method) -> Method:
+    """The frame's constants broadcast against a batch of JAX arrays, whatever the caller's own settings."""
+
+    @wraps(method)
+    def call(*arguments: Any, **options: Any) -> Any:
+        with jax.numpy_rank_promotion("allow"), jax.default_matmul_precision("highest"):
+            return method(*arguments, **options)
+
+    return cast(Method, call)
 
 
-def _spectrum(rollout: Rollout, layout: Layout, dt: float, faintest: float) -> xr.Dataset:
-    values, vectors = rollout.weights.dynamics.eigenpairs()
-    order = np.lexsort((-values.imag, -np.abs(values)))
-    values, frame = values[order].astype(complex), rollout.frame
-    modes = frame.expanded((np.asarray(_decoder_slope(rollout.weights)) @ vectors[:, order]).T)
-    modes = modes if frame.scale is None else modes * frame.scale
-    modes = modes / np.maximum(np.abs(modes).max(axis=1, keepdims=True), np.finfo(float).tiny)
-    modes = modes / np.maximum(np.linalg.norm(modes, axis=1, keepdims=True), np.finfo(float).tiny)
-    layout = dataclasses.replace(
-        layout, state=layout.state.rename({"mode": "mode_"} if "mode" in layout.state.dims else {})
-    )
-    shapes = layout.labelled(modes.real, ["mode"]) + 1j * layout.labelled(modes.imag, ["mode"])
-    # Complex data is modelled as its two real parts. That gives each eigenvalue a conjugate, whose mode cancels.
-    energies = sum(np.nansum(np.abs(one.values.reshape(len(values), -1)) ** 2, axis=1) for one in shapes.values())
-    is_real = np.flatnonzero((energies > faintest) | (values.imag == 0) | ~modes.any(axis=1))
-    shapes, values = shapes.isel(mode=is_real), values[is_real]
-    shapes = shapes / xr.DataArray(np.sqrt(np.where(energies > 0, energies, 1))[is_real], dims="mode")
-    with np.errstate(divide="ignore"):
-        rates = np.log(np.abs(values)) / dt + 1j * np.angle(values) / dt
-    return (
-        shapes.rename({name: "modes" if len(shapes) == 1 else f"modes_{name}" for name in shapes})
-        .assign(eigenvalue=("mode", values), continuous_eigenvalue=("mode", rates))
-        .assign_coords(mode=np.arange(len(values)))
-    )
+class KoopmanModel(FittedModel):
+    """Forecasts by u(t + p dt) = decode(K^p encode(u(t))).
 
-
-class KoopmanModel:
-    """Forecasts by u(t + p dt) = decode(K^p encode(u(t))). Arrays in give arrays out, and xarray gives xarray.
+    Given JAX arrays, `encode`, `advance`, `decode` and `predict` work under jit, vmap and grad.
 
     >>> model = koopmake.load("results/default/models/ks-dt0.125-r21.nc")
     >>> model.predict(np.sin(model.x / 2), steps=50).shape
@@ -67,89 +58,173 @@ class KoopmanModel:
     """
 
     def __init__(self, dataset: xr.Dataset) -> None:
-        self.dataset = dataset = upgraded(dataset, KOOPMAN)
-        """The content of the model's file: weights, errors, and provenance in `attrs`."""
-        self.weights: Autoencoder = jax.device_put(Autoencoder.from_dataset(dataset))
-        self.dt = float(dataset.attrs["dt"])
-        self.clock = Clock(self.dt, dataset.attrs.get("time_unit", ""))
-        self.rank = self.weights.rank
-        self.layout = Layout.from_dataset(dataset)
+        dataset = upgraded(dataset, KOOPMAN)
         options = json.loads(dataset.attrs.get("settings", "{}")).get("fit", {})
-        self.reading = Reading(**{key: value for key, value in options.items() if key in Reading.model_fields})
-        """What the user settled about the data that it was fitted to."""
-        self._bounds = Bounds.from_dataset(dataset)
-        self._latent = Layout.along("latent", np.arange(self.rank))
+        reading = Reading(**{key: value for key, value in options.items() if key in Reading.model_fields})
+        super().__init__(dataset, Clock(float(dataset.attrs["dt"]), dataset.attrs.get("time_unit", "")), reading)
+        self.weights: Autoencoder = jax.device_put(Autoencoder.from_dataset(dataset))
+        self.network = Network.model_validate_json(dataset.attrs["network"])
         self.rollout = Rollout(self.weights, Frame.from_dataset(dataset, self.layout.size, self.weights.size))
+        self.rank, self.delays = self.weights.rank, self.rollout.frame.delays
+        self.history, self.statistics = self.delays, Statistics.from_dataset(dataset)
+        self._latent = Layout.along("latent", np.arange(self.rank))
 
     def __repr__(self) -> str:
-        return f"KoopmanModel(rank={self.rank}, dt={self.dt}, state={self.layout.describe()})"
+        delays = f", delays={self.delays}" * (self.delays > 1)
+        return f"KoopmanModel(rank={self.rank}{delays}, dt={self.dt}, state={self.layout.describe()})"
 
     @property
     def x(self) -> np.ndarray:
         """The coordinate of a state's last dimension."""
         return self.layout.state[list(self.layout.state.dims)[-1]].values
 
-    def save(self, path: str | Path) -> None:
-        write_dataset(self.dataset, Path(path))
+    @property
+    def K(self) -> np.ndarray:
+        """(rank, rank): z' = K z. A lifted model gives (wavenumber..., channel, channel), in the order of fftn."""
+        return self._plain(None).weights.dynamics.as_array()
 
-    def encode(self, states: Any) -> Any:
-        """(..., space...) -> (..., rank)"""
+    @property
+    def B(self) -> np.ndarray:
+        """(rank, control): z' = K z + B u, for controls that are held over the step, without any bilinear term."""
+        weights, frame = self._plain(None)
+        if weights.forcing is None or frame.controls is None:
+            return np.zeros((self.rank, 0))
+        return np.add(*np.split(np.asarray(weights.forcing.inputs, float), 2)).T / frame.controls.scale
+
+    def _plain(self, parameters: Any) -> Rollout:
+        """At one set of parameters, by default the middle of their ranges."""
+        if parameters is None and not self.drives.parameters:
+            return self.rollout
+        values = self.parameters_for(
+            np.mean(self.drives.ranges, axis=1) if parameters is None else parameters, None, ()
+        )
+        frame = self.rollout.frame
+        return Rollout(self.weights.at(frame.features(np.asarray(values))), frame._replace(parameters=None))
+
+    def at(self, parameters: Any) -> "KoopmanModel":
+        """The model for one set of parameters, which it then no longer takes."""
+        weights, frame = self._plain(parameters)
+        dataset = self.dataset.drop_vars(
+            [name for name in self.dataset if str(name).startswith(("weights.", "frame."))]
+        )
+        dataset.attrs = {key: value for key, value in dataset.attrs.items() if key not in ("slopes", "drives")}
+        dataset = dataset.assign(weights.to_dataset(self.network, self.dt)).assign(frame.to_dataset())
+        return KoopmanModel(dataset.assign_attrs(Drives(self.drives.controls).to_attrs()))
+
+    def _features(self, parameters: Any, holder: Any, given: States) -> Any:
+        return self.rollout.frame.features(self.parameters_for(parameters, holder, given.flat.shape[:-1]))
+
+    def _drives(self, given: States, holder: Any, steps: int, controls: Any, parameters: Any) -> Any:
+        """(..., row, drive), with one row if only parameters drive it."""
+        shape, rows = given.flat.shape[:-1], steps + 1 if self.drives.controls else 1
+        controls = read_controls(controls, self.drives, self.layout, shape, rows)
+        if not is_jax(controls):
+            require_finite(controls, "controls")
+        return joined_drives(controls, self.parameters_for(parameters, holder, shape))
+
+    @_broadcasting
+    def encode(self, states: Any, *, parameters: Any = None) -> Any:
+        """(..., space...) -> (..., rank). A model with delays takes each state to have had the usual past."""
         given = read_states(states, self.layout)
-        return given.result(self.rollout.encode(given.flat), self._latent)
+        vectors = self.rollout.frame.latest_vector(given.flat[..., None, :])
+        return given.result(self.rollout.encode(vectors, self._features(parameters, states, given)), self._latent)
 
-    def decode(self, latent: Any) -> Any:
+    @_broadcasting
+    def decode(self, latent: Any, *, parameters: Any = None) -> Any:
         """(..., rank) -> (..., space...)"""
         given = read_states(latent, self._latent)
-        return given.result(self.rollout.decode(given.flat), self.layout)
+        return given.result(self.rollout.decode(given.flat, self._features(parameters, latent, given)), self.layout)
 
-    def advance(self, latent: Any, steps: int) -> Any:
-        """K^steps z, shaped like z."""
-        given = read_states(latent, self._latent)
-        return given.result(self.rollout.advance(given.flat, np.array([checked_steps(steps)]))[..., 0, :], self._latent)
+    @_broadcasting
+    def advance(self, latent: Any, steps: int, *, controls: Any = None, parameters: Any = None) -> Any:
+        """K^steps z and the effect of the controls, shaped like z."""
+        given, steps = read_states(latent, self._latent), checked_steps(steps)
+        inputs = self.rollout.frame.inputs(self._drives(given, latent, steps, controls, parameters))
+        return given.result(self.rollout.advance(given.flat, np.array([steps]), inputs)[..., 0, :], self._latent)
 
+    @_broadcasting
     def predict(
-        self, states: Any, steps: int | None = None, *, times: Any = None, reencode_every: int | None = None
+        self,
+        states: Any,
+        steps: int | None = None,
+        *,
+        times: Any = None,
+        reencode_every: int | None = None,
+        controls: Any = None,
+        parameters: Any = None,
     ) -> Any:
         """(..., space...) -> (..., steps + 1, space...). Index 0 is decode(encode(states)).
 
         In place of `steps`, `times` gives any times after the start, in the unit of `dt`.
         `reencode_every` decodes and encodes again after that many steps, so the forecast is no longer linear.
+        `controls` has a row for the start and for each step. `parameters` is shaped (..., parameter).
         """
         given = read_states(states, self.layout)
-        # Masks, complex values and a time axis that comes last each cost a second copy of the forecast.
-        is_copied = self.layout.time_is_last or self.layout.size != sum(one.size for one in self.layout.state.values())
-        starts = given.flat.reshape(-1, self.layout.size)
-        size = len(starts) * self.layout.whole_size * (4 if self.rollout.frame.scale is None else 8) * (1 + is_copied)
-        in_steps = self._in_steps(steps, times, bytes_per_step=size)
-        if reencode_every is not None:
-            checked_steps(reencode_every, name="reencode_every", least=1)
-        forecast = self._forecast(starts, in_steps, reencode_every)
-        forecast = forecast.reshape(*given.flat.shape[:-1], *forecast.shape[1:])
+        in_steps = self.in_steps(steps, times, math.prod(given.flat.shape[:-1]))
+        drives = self._drives(given, states, int(np.ceil(in_steps.max())), controls, parameters)
+        rows = (
+            namespace_of(given.flat, drives).concatenate([given.flat[..., None, :], drives[..., :1, :]], axis=-1)
+            if self.drives.count
+            else given.flat[..., None, :]
+        )
+        forecast = self.from_rows(rows, drives, in_steps, reencode_every)
         return given.timed(forecast, self.layout, self.clock, self.dt * in_steps)
 
-    def spectrum(self) -> xr.Dataset:
-        """`eigenvalue` per step, `continuous_eigenvalue` per unit time, and `modes`, the largest eigenvalue first.
+    def from_rows(self, rows: Any, drives: Any, steps: np.ndarray, reencode_every: int | None = None) -> Any:
+        """(..., time, column) and the drives from the last row on -> (..., step, feature)."""
+        if reencode_every is not None:
+            checked_steps(reencode_every, name="reencode_every", least=1)
+        if (backend := namespace_of(rows, drives)) is not np:
+            inputs = self.rollout.frame.inputs(drives)
+            latent = self.rollout.encode(self.rollout.frame.latest_vector(rows), inputs.features)
+            forecast = self.rollout.onward(latent, steps, inputs, reencode_every)
+            return backend.where(self._is_constant, rows[..., -1:, : self.layout.size], forecast)
+        shape = rows.shape[:-2]
+        rows, drives = (part.reshape(math.prod(shape), *part.shape[-2:]) for part in (rows, drives))
+        return self._in_pieces(rows, drives, steps, reencode_every).reshape(*shape, len(steps), self.layout.size)
 
-        A mode is the decoder's response to its eigenvector near the origin, scaled to length 1.
-        """
-        # A mode with less of its energy in the data than the model's own error cannot be told from none.
-        error = float(self.dataset.validation_error[0]) if "validation_error" in self.dataset else 0.0
-        return _spectrum(self.rollout, self.layout, self.dt, float(np.clip(error, 1e-8, 0.01)))
+    @cached_property
+    def _is_constant(self) -> np.ndarray:
+        """What never changed in training stays as it starts."""
+        frame = self.rollout.frame
+        return np.zeros(self.layout.size, bool) if frame.scale is None else frame.scale[frame.newest] == 0
 
-    def _forecast(self, starts: np.ndarray, steps: np.ndarray, reencode_every: int | None) -> np.ndarray:
-        """(start, feature) -> (start, time, feature), piece by piece, so that only the result is ever large."""
-        scale, width = self.rollout.frame.scale, max(self.layout.size, self.rank)
-        forecast = np.empty((len(starts), len(steps), self.layout.size), np.float32 if scale is None else float)
-        times = len(steps) if reencode_every else min(len(steps), max(1, PIECE_VALUES // width))
-        rows, escapes, overflows = max(1, PIECE_VALUES // (times * width)), *np.full((2, len(starts)), np.inf)
-        for row, first in product(range(0, len(starts), rows), range(0, len(steps), times)):
-            some, at = slice(row, row + rows), slice(first, first + times)
+    def _latest_latent(self, rows: np.ndarray, features: np.ndarray | None) -> np.ndarray:
+        """Of (run, time, column). A history that is merely short needs no estimate, but one with a gap does."""
+        frame, is_gap = self.rollout.frame, np.isnan(rows[:, -self.delays :])
+        if not is_gap.any():
+            return self.rollout.encode(frame.latest_vector(rows), features)
+        latent = np.empty((len(rows), self.rank))
+        for at, run in enumerate(rows):
+            if not (is_measured := ~np.isnan(run[:, : self.layout.size]).all(axis=1)).any():
+                raise KoopmakeError("A history holds only missing values. Give at least one measurement.")
+            run = run[is_measured.argmax() :]
+            if np.isnan(run[-self.delays :]).any():
+                latent[at] = next(self._smoothed([run], None)).latent()[-1]
+            else:
+                latent[at] = self.rollout.encode(frame.latest_vector(run), None if features is None else features[at])
+        return latent
+
+    def _in_pieces(
+        self, rows: np.ndarray, drives: np.ndarray, steps: np.ndarray, reencode_every: int | None
+    ) -> np.ndarray:
+        """(run, step, feature), piece by piece, so that only the result is ever large."""
+        frame, width, starts = self.rollout.frame, max(self.layout.size, self.rank), rows[:, -1, : self.layout.size]
+        if np.isnan(starts).any():
+            starts = np.where(np.isnan(starts), 0 if frame.origin is None else frame.origin[frame.newest], starts)
+        forecast = np.empty((len(rows), len(steps), self.layout.size), np.float32 if frame.scale is None else float)
+        times = max(1, len(steps) if reencode_every or self.drives.controls else min(len(steps), PIECE_VALUES // width))
+        count, escapes, overflows = max(1, PIECE_VALUES // (times * width)), *np.full((2, len(rows)), np.inf)
+        for row, first in product(range(0, len(rows), count), range(0, len(steps), times)):
+            some, at = slice(row, row + count), slice(first, first + times)
             with np.errstate(all="ignore"):
-                piece = self.rollout.predict(starts[some], steps[at], reencode_every)
-            if scale is not None:  # what never changed in training stays as it starts
-                piece[..., scale == 0] = starts[some, None][..., scale == 0]
-            if self._bounds:
-                escapes[some] = np.minimum(escapes[some], self._bounds.first_escape(piece, starts[some], steps[at]))
+                if not first:
+                    inputs = frame.inputs(drives[some])
+                    latent = self._latest_latent(rows[some], inputs.features)
+                piece = self.rollout.onward(latent, steps[at], inputs, reencode_every)
+            piece[..., self._is_constant] = starts[some, None][..., self._is_constant]
+            if self.bounds:
+                escapes[some] = np.minimum(escapes[some], self.bounds.first_escape(piece, starts[some], steps[at]))
             lost = np.where(np.isfinite(piece).all(axis=-1), np.inf, steps[at]).min(axis=-1)
             forecast[some, at], overflows[some] = piece, np.minimum(overflows[some], lost)
         if (overflows < escapes).any():
@@ -157,11 +232,102 @@ class KoopmanModel:
                 f"The forecast overflows by step {overflows.min():g}. Ask for fewer steps, re-encode on the "
                 "way, or fit a model with no growing mode (stable)."
             )
-        if self._bounds:
-            self._bounds.rein_in(forecast, starts, steps, escapes)
+        if self.bounds:
+            self.bounds.rein_in(forecast, starts, steps, escapes)
         return forecast
 
-    def _in_steps(self, steps: int | None, times: Any, *, bytes_per_step: int) -> np.ndarray:
+    def reach(self, given: History) -> int:
+        has_gap = any(np.isnan(run[-self.delays :]).any() for run in given.runs)
+        return max(self.delays, FILTERED_HISTORY) if has_gap else self.delays
+
+    def continued(self, histories: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+        drives = histories[:, -1:, self.layout.size :]
+        if self.drives.controls:
+            require_finite(drives := np.concatenate([drives, ahead], axis=1), "controls")
+        return self.from_rows(histories, drives, np.arange(1, ahead.shape[1] + 1))
+
+    def _smoothed(self, runs: Sequence[np.ndarray], noise: float | None) -> Iterator[Smoother]:
+        """The first run finds the levels of noise for all."""
+        size, frame, variances = self.layout.size, self.rollout.frame, None
+        statistics = self.statistics or Statistics.uninformed(self.rollout)
+        units = np.ones(size) if frame.scale is None else frame.scale[frame.newest]
+        levels = (
+            np.zeros(size, int)
+            if self.bands is None or self.bands.quantity.max() >= MOST_NOISES
+            else np.maximum(self.bands.quantity, 0)
+        )
+        units, levels = (units * TYPICAL_SIZE, levels) if noise is None else (noise * (units > 0), 0 * levels)
+        is_linear = self.network.architecture in ("linear", "affine") or not jax.tree.leaves(self.weights.coordinates)
+        for run in runs:
+            driven = size + self.drives.control_count
+            require_finite(run[:, size:driven], "controls")
+            with warnings.catch_warnings(action="ignore"):  # the range was checked as the parameters were read
+                plain = self._plain(run[-1, driven:] if self.drives.parameters else None)
+            smoother = Smoother(plain, statistics, run[:, :driven], units, levels, is_linear=is_linear)
+            variances = smoother.smooth(variances, is_noise_known=noise is not None)
+            yield smoother
+
+    def estimate(
+        self,
+        observations: Any,
+        *,
+        noise: float | None = None,
+        uncertainty: bool = False,
+        controls: Any = None,
+        parameters: Any = None,
+    ) -> Any:
+        """(..., time, state) with NaN where nothing was measured -> the same, filled in and denoised.
+
+        `noise` is the measurements' standard deviation. By default it is found from them. With `uncertainty`, the
+        result is a pair: the estimate, and its standard deviation.
+        """
+        if noise is not None and not (isinstance(noise, int | float | np.number) and 0 < noise < np.inf):
+            raise KoopmakeError(f"noise should be a standard deviation above 0, but it is {noise!r}.")
+        given = read_history(observations, self.reading, self.layout, self.clock, is_partial=True)
+        if any(np.isnan(run).all() for run in given.runs):
+            raise KoopmakeError("The observations of a run are all missing. Give at least one measurement.")
+        if len({len(run) for run in given.runs}) > 1:
+            raise KoopmakeError("The runs differ in length. Estimate them one at a time.")
+        parameters, length = self.parameters_for(parameters, observations, given.shape), len(given.runs[0])
+        rows, results = self.driven_rows(given, 0, controls, parameters, length), []
+        for run, smoother in zip(rows, self._smoothed(list(rows), noise), strict=True):
+            states = self.rollout.decode(
+                smoother.latent(), self.rollout.frame.features(run[-1, run.shape[1] - self.drives.parameter_count :])
+            )
+            results.append([states, smoother.deviations()] if uncertainty else [states])
+        restored = [
+            given.restore(np.reshape(part, (*given.shape, length, -1)), 1 - length)
+            for part in zip(*results, strict=True)
+        ]
+        return tuple(restored) if uncertainty else restored[0]
+
+    def eigen(self, parameters: Any = None) -> Spectrum:
+        # A mode with less of its energy in the data than the model's own error cannot be told from none.
+        error = float(self.dataset.validation_error[0]) if "validation_error" in self.dataset else 0.0
+        return Spectrum(self._plain(parameters), self.layout, float(np.clip(error, 1e-8, 0.01)))
+
+    def spectrum(self, parameters: Any = None) -> xr.Dataset:
+        """For each mode, the largest eigenvalue first: `eigenvalue` per step; `continuous_eigenvalue`, `frequency`,
+        `period` and `growth_rate` in the data's time unit; `amplitude` and `energy_share` in the training data; and
+        its shape in `modes`. By default, parameters are in the middle of their ranges.
+        """
+        return self.eigen(parameters).to_dataset(self.dt, self.statistics)
+
+    def eigenfunctions(self, states: Any, *, parameters: Any = None) -> Any:
+        """(..., space...) -> (..., mode), in the spectrum's order. One step multiplies each by its eigenvalue."""
+        given, (weights, frame) = read_states(states, self.layout), self._plain(parameters)
+        values = self.eigen(parameters).eigenfunctions(
+            Rollout(weights, frame).encode(frame.latest_vector(np.asarray(given.flat)[..., None, :]))
+        )
+        modes = Layout.along("mode", np.arange(values.shape[-1]))
+        return given.result(values.real, modes) + 1j * given.result(values.imag, modes)
+
+    def in_steps(self, steps: int | None, times: Any, starts: int) -> np.ndarray:
+        # Masks, complex values and a time axis that comes last each cost a second copy of the forecast.
+        is_copied = self.layout.time_is_last or self.layout.size != sum(one.size for one in self.layout.state.values())
+        bytes_per_step = (
+            starts * self.layout.whole_size * (4 if self.rollout.frame.scale is None else 8) * (1 + is_copied)
+        )
         if (steps is None) == (times is None):
             raise KoopmakeError("Give either steps or times.")
         if times is None:

@@ -11,7 +11,9 @@ from koopmake.settings import Count, Kinds, NonNegative, Positive, Settings, Sha
 
 COORDINATES: Kinds[str] = {
     "linear": "koopmake.koopman.coordinates.networks:LinearCoordinates",
-    "affine": "koopmake.koopman.coordinates.affine:AffineCoordinates",
+    "affine": "koopmake.koopman.coordinates.extended:AffineCoordinates",
+    "extended": "koopmake.koopman.coordinates.extended:ExtendedCoordinates",
+    "lifted": "koopmake.koopman.coordinates.lifted:LiftedCoordinates",
     "dense": "koopmake.koopman.coordinates.networks:DenseCoordinates",
     "convolutional": "koopmake.koopman.coordinates.networks:ConvolutionalCoordinates",
     "equivariant": "koopmake.koopman.coordinates.invertible:InvertibleCoordinates",
@@ -32,6 +34,10 @@ class Network(Settings):
     width: Annotated[Count, Field(le=8192)] = 128
     activation: Literal["relu", "gelu"] = "relu"
     skip: bool = True
+    extra_channels: Annotated[Whole, Field(le=64)] = 0
+    filters: Annotated[Whole, Field(le=256)] = 0
+    grid: Annotated[tuple[Count, ...], Field(max_length=3)] = ()
+    """These three are the lifted model's. With no grid, a state is one variable on a line."""
 
 
 class Search(Settings):
@@ -78,6 +84,7 @@ class Training(Settings):
     regularisation: NonNegative = 1e-8
     term_weights: TermWeights = TermWeights()
     error_power: Share = 1.0
+    centred: bool = False
     stable: bool = False
     steps: Count = 3000
     validate_every: Annotated[Count, Field(le=100_000)] = 500
@@ -131,6 +138,44 @@ DENSE = Recipe(
         outer_share=0.5,
         validate_every=250,
         validation_trajectories=96,
+    ),
+)
+
+EXTENDED = Recipe(
+    network=Network(architecture="extended", hidden_layers=2, width=96, activation="gelu"),
+    training=Training(
+        steps=6000,
+        batch_size=64,
+        regularisation=0,
+        gradient_clip=1,
+        term_weights=TermWeights(autoencoder=0.2, outer_autoencoder=0, inner_autoencoder=0, linearity=0.2),
+        error_power=0.5,
+        centred=True,
+        encoded_share=0.25,
+        reconstructed_share=0.25,
+        validate_every=500,
+        validation_trajectories=96,
+    ),
+)
+
+LIFTED = Recipe(
+    network=Network(architecture="lifted", hidden_layers=2, width=32, activation="gelu", extra_channels=7, filters=12),
+    training=Training(
+        steps=6000,
+        batch_size=16,
+        learning_rate=5e-3,
+        dynamics_scale=1,
+        warmup_steps=100,
+        gradient_clip=1,
+        regularisation=0,
+        # Without the other two terms the forecast is a little better, but it is no linearisation.
+        term_weights=TermWeights(autoencoder=0.3, outer_autoencoder=0, inner_autoencoder=0, linearity=0.3),
+        error_power=0.5,
+        centred=True,
+        encoded_share=0.25,
+        reconstructed_share=0.25,
+        validate_every=1000,
+        validation_trajectories=32,
     ),
 )
 

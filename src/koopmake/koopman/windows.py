@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import equinox as eqx
 import jax
@@ -21,12 +21,26 @@ def _write_rows(snapshots: Array, rows: Array, first: int) -> Array:
     return jax.lax.dynamic_update_slice_in_dim(snapshots, rows, first, axis=0)
 
 
+class Inputs(NamedTuple):
+    """The drives of some forecasts, as the weights see them. Either may be None."""
+
+    controls: Any = None
+    """(..., time, control), from the start's own row on."""
+    features: Any = None
+    """(..., feature): functions of the parameters."""
+
+
+NO_INPUTS = Inputs()
+
+
 class Windows(eqx.Module):
     """Window i is `snapshots[firsts[i] : firsts[i] + horizon + 1]`. Windows may overlap."""
 
     snapshots: Float[Array, "snapshot x"]
     firsts: Int[Array, " window"]
     horizon: int = eqx.field(static=True)
+    drives: Inputs = NO_INPUTS
+    """With a row for each snapshot."""
 
     @classmethod
     def of_trajectories(cls, trajectories: xr.DataArray | np.ndarray) -> Self:
@@ -48,13 +62,32 @@ class Windows(eqx.Module):
         firsts = self.firsts[windows] + (0 if starts is None else starts)
         return self.snapshots[firsts[:, None] + jnp.pad(times, ((0, 0), (1, 0)))]
 
+    def inputs(self, windows: Int[Array, " batch"], starts: np.ndarray | None = None) -> Inputs:
+        firsts, (controls, features) = self.firsts[windows] + (0 if starts is None else starts), self.drives
+        rows = firsts[:, None] + jnp.arange(self.horizon + 1)[None]
+        return Inputs(
+            None if controls is None else controls.at[rows].get(mode="clip"),
+            None if features is None else features[firsts],
+        )
+
     def every_time(self, batch: int) -> Int[Array, "batch time"]:
         return jnp.broadcast_to(jnp.arange(1, self.horizon + 1), (batch, self.horizon))
 
+    def pair_rows(self, most: int) -> np.ndarray:
+        return np.unique(np.asarray(self.firsts)[: max(1, most // self.horizon), None] + np.arange(self.horizon))
+
+    def sampled_steps(self, most: int) -> tuple[np.ndarray, np.ndarray, Inputs]:
+        """On the host: states, their successors, and the drives of each step."""
+        rows, (controls, features) = self.pair_rows(most), jax.device_get(self.drives)
+        inputs = Inputs(
+            None if controls is None else controls[rows[:, None] + np.arange(2)],
+            None if features is None else features[rows],
+        )
+        return np.asarray(self.snapshots[rows]), np.asarray(self.snapshots[rows + 1]), inputs
+
     def pairs(self, most: int) -> Iterator[Pairs]:
         """In blocks on the host, the snapshots of the first windows and their successors."""
-        firsts = np.asarray(self.firsts)[: max(1, most // self.horizon)]
-        rows = np.unique(firsts[:, None] + np.arange(self.horizon))
+        rows = self.pair_rows(most)
         snapshots = np.asarray(self.snapshots[: rows[-1] + 2])  # the rest stays on the device
         for block in np.array_split(rows, -(-len(rows) // 4096)):
             yield snapshots[block].astype(float), snapshots[block + 1].astype(float)

@@ -3,13 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from koopmake.errors import KoopmakeError
+from koopmake.settings import merged
 
 ConfigLayer = dict[str, Any]
 DEFAULT_PRESET = "default"
@@ -36,17 +36,6 @@ def read_yaml(path: Path) -> ConfigLayer:
     if not isinstance(content, dict | None):
         raise KoopmakeError(f"{path} should hold lines of the form `key: value`, as config/config.yaml does.")
     return content or {}
-
-
-def merged(*layers: ConfigLayer) -> ConfigLayer:
-    """Later layers win, key by key within sections."""
-
-    def lay(under: Any, over: Any) -> Any:
-        if not (isinstance(under, dict) and isinstance(over, dict)):
-            return over
-        return under | {key: lay(under.get(key), value) for key, value in over.items()}
-
-    return reduce(lay, layers, {})
 
 
 def _with_nulls(value: Any) -> Any:

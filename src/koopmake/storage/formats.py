@@ -16,8 +16,8 @@ class Format(NamedTuple):
     format_version: int
 
 
-KOOPMAN = Format("koopman autoencoder", 3)
-FORECASTER = Format("forecaster", 2)
+KOOPMAN = Format("koopman autoencoder", 4)
+FORECASTER = Format("forecaster", 3)
 
 
 def _renamed(dataset: xr.Dataset, prefixes: dict[str, str]) -> xr.Dataset:

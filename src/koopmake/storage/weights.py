@@ -43,7 +43,7 @@ def restore_tree(template: Tree, dataset: xr.Dataset, prefix: str) -> Tree:
 def template_of(hint: Any, dataset: xr.Dataset, prefix: str) -> Any:
     """A template from a module's type hints, for a model whose shapes only its file knows."""
     kinds = get_args(hint) or (hint,)
-    if type(None) in kinds and not any(str(variable).startswith(prefix) for variable in dataset):
+    if type(None) in kinds and not any(str(variable).startswith(f"{prefix}.") for variable in dataset):
         return None
     if not dataclasses.is_dataclass(module := kinds[0]) or not isinstance(module, type):
         return ...

@@ -9,8 +9,8 @@ from pydantic import BeforeValidator, Field, model_validator
 from koopmake.errors import KoopmakeError
 from koopmake.koopman.fitting.options import Fitting, Rank
 from koopmake.koopman.settings import Recipe
-from koopmake.pipeline.layers import ConfigLayer, merged
-from koopmake.settings import Count, Positive, Settings, Whole
+from koopmake.pipeline.layers import ConfigLayer
+from koopmake.settings import Count, Positive, Settings, Whole, merged
 from koopmake.studies.lorenz.settings import Lorenz
 from koopmake.studies.paper.catalogue import ALL_RANKS, MODELS
 from koopmake.systems.equations import POINTS
@@ -52,11 +52,12 @@ class Study(Recipes):
 class OwnEntry(Fitting):
     file: str | None = None
     simulate: ExponaxSimulation | None = None
+    validation: str | None = None
     ranks: Annotated[tuple[Rank, ...], Field(min_length=1)] = (2, 4, 8, 16)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if (self.file is None) == (self.simulate is None):
+        if bool(self.file) == bool(self.simulate):
             raise ValueError("should have either `file` or `simulate`")
         return self
 

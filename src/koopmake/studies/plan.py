@@ -7,7 +7,8 @@ from typing import Any
 from koopmake.koopman.settings import EQUIVARIANT
 from koopmake.pipeline.graph import Graph
 from koopmake.pipeline.job import makers_of
-from koopmake.pipeline.layers import ConfigLayer, merged, read_layers, read_yaml
+from koopmake.pipeline.layers import ConfigLayer, read_layers, read_yaml
+from koopmake.settings import merged
 from koopmake.studies import claims
 from koopmake.studies.beyond import accuracy
 from koopmake.studies.config import Config, check_overrides

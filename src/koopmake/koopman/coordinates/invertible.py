@@ -1,7 +1,7 @@
 """Invertible, shift-equivariant coordinates for a periodic grid: a Fourier filter, then a learned increasing map."""
 
 import dataclasses
-from typing import ClassVar, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import equinox as eqx
 import jax
@@ -128,7 +128,8 @@ class InvertibleCoordinates(Coordinates):
     """These two place the data among h's knots, and are not trained."""
     size: int = eqx.field(static=True)
 
-    own_dynamics: ClassVar[type[Dynamics] | None] = FourierDynamics
+    def blank_dynamics(self, settings: Network, random: np.random.Generator) -> Dynamics:
+        return FourierDynamics.nearest(np.eye(self.size))
 
     @classmethod
     def create(cls, settings: Network, size: int, rank: int, random: np.random.Generator) -> Self:

@@ -1,7 +1,7 @@
 """The paper's coordinates (its Fig 4 and appendix): residual outer networks around linear inner layers."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Self
 
@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from koopmake.errors import KoopmakeError
 from koopmake.koopman.autoencoder import Coordinates, on_last_axis
 from koopmake.koopman.dmd import MOST_PAIRS, RIDGE, Decomposition, condensed
 from koopmake.koopman.dynamics import as_weights
@@ -45,6 +46,29 @@ class Layer(eqx.Module):
         padded = jnp.pad(maps, ((0, 0), ((KERNEL - 1) // 2, KERNEL // 2), (0, 0)))
         shifted = jnp.concatenate([padded[:, offset : offset + points] for offset in range(KERNEL)])
         return (self.weight.T @ shifted.reshape(len(shifted), -1) + self.bias[:, None]).reshape(-1, points, batch)
+
+
+class Perceptron(eqx.Module):
+    """GELU layers, and a last one that is linear."""
+
+    layers: tuple[Layer, ...]
+
+    @classmethod
+    def create(cls, widths: Sequence[int], gain: float, random: np.random.Generator) -> Self:
+        """The output starts at about `gain` times the size of the input."""
+        *hidden, last = (Layer.he_normal(*sizes, random) for sizes in pairwise(widths))
+        return cls((*hidden, Layer(as_weights(gain / np.sqrt(2) * np.asarray(last.weight)), last.bias)))
+
+    def hidden(self, values: Float[Array, "batch inputs"]) -> Float[Array, "batch units"]:
+        for layer in self.layers[:-1]:
+            values = jax.nn.gelu(layer(values))
+        return values
+
+    def __call__(self, values: Float[Array, "batch inputs"]) -> Float[Array, "batch outputs"]:
+        return self.layers[-1](self.hidden(values))
+
+    def silenced(self) -> Self:
+        return type(self)((*self.layers[:-1], jax.tree.map(np.zeros_like, self.layers[-1])))
 
 
 class OuterNetwork(eqx.Module):
@@ -153,4 +177,8 @@ class DenseCoordinates(NetworkCoordinates):
 class ConvolutionalCoordinates(NetworkCoordinates):
     @staticmethod
     def layer_sizes(settings: Network, size: int) -> Sizes:
+        if size % (pooled := POOL ** (len(FILTERS) - 1)):
+            raise KoopmakeError(
+                f"The convolutional network needs a multiple of {pooled} points, not {size}. Use dense."
+            )
         return (1, *FILTERS), (FILTERS[-1] * (size // POOL ** (len(FILTERS) - 1)), settings.width, size)

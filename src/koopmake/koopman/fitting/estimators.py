@@ -1,31 +1,50 @@
 """Ways to estimate a linear model with a constant term. Each suits another kind of noise, and validation chooses."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
 from koopmake.data.splitting import Runs
-from koopmake.koopman.dmd import RIDGE, Decomposition
+from koopmake.koopman.dmd import RIDGE, Decomposition, DrivenStep
 
 FARTHEST_REST = 100.0
 """In units of the data's spread. From a farther origin, single precision would lose the data's own digits."""
 NEAR_REST = 0.2
+MOST_REGRESSORS = 600
 MOST_OPTIMISED_RANK, MOST_OPTIMISED_SAMPLES = 64, 4000
 
 
 class Affine(NamedTuple):
-    """z[n + 1] = matrix z[n] + drift, for the coordinates z of a state about `centre` in an orthonormal `basis`."""
+    """A linear step of the coordinates z of a state about `centre`, in an orthonormal `basis`.
+
+    The step acts on z and a last coordinate that is always 1, which carries any drift.
+    """
 
     centre: np.ndarray
     basis: np.ndarray
     matrix: np.ndarray
     drift: np.ndarray
+    driven: DrivenStep | None = None
+    """Its slopes, inputs and bilinear terms."""
 
-    def forecast(self, histories: np.ndarray, steps: int) -> np.ndarray:
-        latent, path = (histories[:, -1] - self.centre) @ self.basis, []
-        for _ in range(steps):
-            path.append(latent := latent @ self.matrix.T + self.drift)
+    def forecast(self, histories: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+        """The drives are scaled controls, and then functions of the parameters."""
+        latent, path = (histories[:, -1, : len(self.centre)] - self.centre) @ self.basis, []
+        drives = np.concatenate([histories[:, -1:, len(self.centre) :], ahead], axis=1)
+        for step in range(ahead.shape[1]):
+            pushed = self._pushed(latent, drives[:, step : step + 2]) if self.driven else 0
+            path.append(latent := latent @ self.matrix.T + self.drift + pushed)
         return self.centre + np.tensordot(np.stack(path, axis=1), self.basis.T, 1)
+
+    def _pushed(self, latent: np.ndarray, drives: np.ndarray) -> np.ndarray:
+        _, slopes, inputs, bilinear = cast(DrivenStep, self.driven)
+        count, whole = drives.shape[2] - len(slopes), np.column_stack([latent, np.ones(len(latent))])
+        pushes = drives[..., :count].reshape(len(latent), -1)
+        terms = zip(
+            [*drives[:, 0, count:].T, *pushes.T], [*slopes, *([] if bilinear is None else bilinear)], strict=False
+        )
+        pushed = sum((factor[:, None] * (whole @ matrix.T) for factor, matrix in terms), 0 * whole)
+        return (pushed if inputs is None else pushed + pushes @ inputs)[:, :-1]
 
     def about_rest(self) -> Self:
         """With its fixed point as the centre and no drift, unless it has none within reach."""
@@ -34,12 +53,45 @@ class Affine(NamedTuple):
         rest = right[values > 1e-7].T @ (left.T @ self.drift / np.maximum(values, 1e-7))[values > 1e-7]
         if np.linalg.norm(rest) > FARTHEST_REST or np.linalg.norm(stillness @ rest - self.drift) > 1e-7:
             return self
-        return self._replace(centre=self.centre + self.basis @ rest, drift=0 * self.drift)
+        moved = self._replace(centre=self.centre + self.basis @ rest, drift=0 * self.drift)
+        if not self.driven:
+            return moved
+        shift, (_, slopes, _, bilinear) = np.eye(len(rest) + 1), self.driven
+        shift[:-1, -1] = rest
+        driven = self.driven._replace(
+            slopes=[each @ shift for each in slopes], bilinear=None if bilinear is None else bilinear @ shift
+        )
+        return moved._replace(driven=driven)
+
+    @property
+    def has_constant(self) -> bool:
+        """Whether it drifts, or its state of rest moves with the parameters."""
+        return bool(
+            self.drift.any()
+            or any(np.abs(each[:, -1]).max() > 1e-7 for each in (self.driven.slopes if self.driven else ()))
+        )
 
     @property
     def rank(self) -> int:
-        """A drift takes one more coordinate."""
-        return len(self.matrix) + bool(self.drift.any())
+        return len(self.matrix) + self.has_constant
+
+    def step(self, unit: float) -> DrivenStep:
+        """For coordinates that are `unit` times z, and then the constant if there is one."""
+        size, kept = len(self.matrix), slice(self.rank)
+        units = np.r_[np.full(size, unit), 1]
+        _, slopes, inputs, bilinear = self.driven or DrivenStep(self.matrix)
+        if inputs is not None and bilinear is not None:
+            inputs, bilinear = inputs + bilinear[..., -1], bilinear[..., :-1] @ np.eye(size, size + 1)
+
+        def converted(matrices: np.ndarray) -> np.ndarray:
+            return (units[:, None] * matrices / units)[..., kept, kept]
+
+        return DrivenStep(
+            converted(np.vstack([np.column_stack([self.matrix, self.drift]), np.eye(size + 1)[-1]])),
+            [converted(each) for each in slopes],
+            None if inputs is None else (inputs * units)[:, kept],
+            None if bilinear is None else converted(bilinear),
+        )
 
 
 def _lagged(pieces: Runs, count: int) -> list[np.ndarray]:
@@ -52,8 +104,10 @@ def _lagged(pieces: Runs, count: int) -> list[np.ndarray]:
 class Estimators:
     """Of one set of stretches without gaps. A method gives None where its assumptions fail."""
 
-    def __init__(self, pieces: Runs, precision: float) -> None:
-        self.pieces = pieces
+    def __init__(self, pieces: Runs, precision: float, size: int, controls: int) -> None:
+        """After its `size` coordinates, a sample has its scaled controls and then its functions of the parameters."""
+        self._drives, self._controls = _lagged([piece[:, size:] for piece in pieces], 2), controls
+        self.pieces = pieces = [piece[:, :size] for piece in pieces]
         now, later = _lagged(pieces, 2)
         self.centre, self.shift = now.mean(axis=0), (later - now).mean(axis=0)
         self.dmd = Decomposition.of((now - self.centre, later - self.centre - self.shift))
@@ -63,6 +117,22 @@ class Estimators:
         """Right for a system that noise drives. Noise in the measurements makes it decay too fast."""
         basis = self.dmd.directions[:, :rank]
         return Affine(self.centre, basis, self.dmd.matrix(rank), basis.T @ self.shift)
+
+    def driven(self, rank: int, rows: tuple[int, int], *, is_bilinear: bool) -> Affine | None:
+        """Least squares with drives. `rows` says whether the controls of the row before act, and those of the same."""
+        drives, basis = np.stack(self._drives, axis=1), self.dmd.directions[:, :rank]
+        controls, features = drives[..., : self._controls] * np.array(rows)[:, None], drives[:, 0, self._controls :]
+        if (rank + 1) * (1 + features.shape[1] + is_bilinear * sum(rows) * self._controls) > min(
+            MOST_REGRESSORS, len(drives)
+        ):
+            return None
+        now, later = (
+            np.column_stack([(each - self.centre) @ basis, np.ones(len(each))]) for each in _lagged(self.pieces, 2)
+        )
+        step = DrivenStep.of(
+            (now, later), controls if self._controls else None, features, 1e-24, is_bilinear=is_bilinear
+        )
+        return Affine(self.centre, basis, step.matrix[:-1, :-1], step.matrix[:-1, -1], step)
 
     def exact(self, rank: int) -> Affine:
         """The same, with modes that span the later state of each pair (Tu et al., 2014)."""

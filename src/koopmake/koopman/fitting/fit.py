@@ -1,7 +1,8 @@
-"""`koopmake.fit`: split the data, find the best linear model, train a network, and keep whichever validates better."""
+"""`koopmake.fit`: split the data, select a model, test it, and write down all that it needs to be used."""
 
 import hashlib
 import logging
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -10,16 +11,17 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from koopmake.data.bands import Bands, watched_features
+from koopmake.data.continuing import names_and_arrays, with_held_out
 from koopmake.data.quantities import Bounds, Spread
-from koopmake.data.runs import Trajectories, trajectories_of
-from koopmake.data.scoring import Forecast, Trial, persistence
-from koopmake.data.splitting import Runs, split, windows_of
-from koopmake.errors import KoopmakeError
-from koopmake.koopman.fitting.linear import MOST_VALUES, LinearSearch, refitted
-from koopmake.koopman.fitting.network import NetworkFit, network_frame
-from koopmake.koopman.fitting.options import FIT_ARCHITECTURES, LARGEST_RANK, FitCall, Fitting
-from koopmake.koopman.fitting.verdict import is_clearly_better, verdict
+from koopmake.data.runs import Trajectories
+from koopmake.data.splitting import Runs, Split, split, split_with
+from koopmake.koopman.fitting.linear import refitted
+from koopmake.koopman.fitting.options import LARGEST_RANK, FitCall, Fitting
+from koopmake.koopman.fitting.selection import Finalist, Selection
+from koopmake.koopman.fitting.verdict import verdict
 from koopmake.koopman.model import KoopmanModel
+from koopmake.koopman.smoothing import Statistics
 from koopmake.koopman.training.supervision import ProgressLines, progress_bar
 from koopmake.seeds import random_stream
 from koopmake.settings import inert, takes_options
@@ -27,7 +29,9 @@ from koopmake.storage.fingerprint import code_fingerprint, words_in
 from koopmake.storage.provenance import as_attrs, made_with
 
 QUICK_TRAJECTORIES = 1000
-MOST_FORECASTS = 300
+FAIR, POOR = 0.01, 0.25
+"""Errors over the variance."""
+
 
 log = logging.getLogger(__name__)
 
@@ -38,10 +42,10 @@ def _fingerprint(settings: Fitting) -> str:
 
 
 @contextmanager
-def checkpoint_in(folder: Path, data: Trajectories, settings: Fitting) -> Iterator[Path]:
+def checkpoint_in(folder: Path, data: Trajectories, held_out: Runs | None, settings: Fitting) -> Iterator[Path]:
     """Named after all that training depends on, so that only the same fit resumes it. Deleted if the block succeeds."""
     digest = hashlib.sha256(f"{settings.stated()}{_fingerprint(settings)}".encode())
-    for run in data.runs:
+    for run in data.runs + (held_out or []):
         digest.update(np.ascontiguousarray(run).data)
         digest.update(str(run.shape).encode())
     checkpoint = folder / f".koopmake-{digest.hexdigest()[:16]}.checkpoint.nc"
@@ -50,105 +54,132 @@ def checkpoint_in(folder: Path, data: Trajectories, settings: Fitting) -> Iterat
 
 
 @inert
-def _require_suited(data: Trajectories, settings: Fitting, *, is_periodic: bool) -> None:
-    if is_periodic and list(data.layout.state.sizes.values()) != [data.layout.size]:
-        raise KoopmakeError(
-            "Symmetries and the equivariant model need one real variable on a whole periodic 1-D grid, but a state is "
-            f"{data.layout.describe()}. Leave those options out."
-        )
-    if settings.rank and FIT_ARCHITECTURES[settings.architecture].is_periodic:
-        raise KoopmakeError("The equivariant model keeps every Fourier mode, so it takes no rank. Leave it out.")
-
-
-def _trial(runs: Runs, horizon: int, spread: Spread) -> Trial:
-    return spread.trial(
-        windows_of(runs, horizon, int(np.clip(MOST_VALUES // (horizon * len(spread.mean)), 2, MOST_FORECASTS)))
-    )
-
-
-@inert
-def _remarks(search: LinearSearch, rank: int, *, is_searched_model: bool) -> str:
-    best, remarks = search.best(), []
-    if is_searched_model and best.choice.skipped_share:
+def _remarks(selection: Selection, finalist: Finalist, linear: Finalist) -> str:
+    remarks, rank, delays = [], finalist.rollout.weights.rank, finalist.rollout.frame.delays
+    if finalist.network.architecture == "lifted":
+        channels = rank // math.prod(finalist.network.grid)
         remarks.append(
-            f"The first {best.choice.skipped_share:.0%} of the training samples are a transient, and are left out."
+            f"The model treats the grid as periodic and the dynamics as invariant to shifts. Its latent state has "
+            f"{channels} channel(s) at each point, and its spectrum is by wavenumber."
         )
-    if is_searched_model and not best.choice.may_grow and best.radius > 1.001:
+    if delays > 1:
         remarks.append(
-            f"Eigenvalues of size up to {best.radius:.4g} were fitted, and are held at 1. Their growth is not reported "
-            "as the data's, and neither is its absence."
+            f"The model reads the latest {delays} samples, so `forecast` from a history beats `predict` from one state."
         )
-    if higher := search.rank_that_would_gain(rank):
+    if best := finalist.search and finalist.search.best():
+        if share := best.choice.skipped_share:
+            remarks.append(f"The first {share:.0%} of the training samples are a transient, and are left out.")
+        if not best.choice.may_grow and best.radius > 1.001:
+            remarks.append(
+                f"Eigenvalues of size up to {best.radius:.4g} were fitted, and are held at 1. Their growth is not "
+                "reported as the data's, and neither is its absence."
+            )
+    if higher := linear.search and linear.search.rank_that_would_gain(rank):
         remarks.append(
             f"The rank of {rank} costs accuracy: linear models do clearly better with more. Try --rank {higher}."
         )
-    elif rank == LARGEST_RANK:
+    elif rank == LARGEST_RANK and not finalist.network.grid:
         remarks.append(f"The rank is at its limit of {rank}, which may cost accuracy.")
+    error, kernel = selection.errors(finalist).mean(), min(selection.survey.error_of("kernel", each) for each in (1, 2))
+    if error > POOR or (error > FAIR and error > 2 * kernel and not selection.is_invariant):
+        remarks.append("No linear latent model does well here. For the best forecast, try `koopmake fit-forecaster`.")
     return "\n".join(remarks)
 
 
-def fit_dataset(
-    data: Trajectories, settings: Fitting, *, name: str, checkpoint: Path | None, is_watched: bool
-) -> xr.Dataset:
-    """The content of the model's file. Unfinished work is kept at `checkpoint`."""
-    say = print if is_watched else log.info
-    say(f"Data: {data.describe()}.")
-    is_periodic = bool(settings.symmetries) or FIT_ARCHITECTURES[settings.architecture].is_periodic
-    _require_suited(data, settings, is_periodic=is_periodic)
-    parts = split(
+def _parts(data: Trajectories, held_out: Runs | None, settings: Fitting) -> Split:
+    if held_out is not None:
+        return split_with(data.runs, held_out, settings.horizon)
+    return split(
         data.runs,
         settings.horizon,
         random_stream(settings.seed, "split"),
         QUICK_TRAJECTORIES if settings.quick else None,
     )
+
+
+def _assessed(
+    selection: Selection, finalists: dict[str, Finalist], kept: str, spread: Spread, tested_on: str
+) -> tuple[xr.Dataset, dict[int, np.ndarray]]:
+    """The errors of every method, and the kept model's misses by the length of its history."""
+    history = max(each.rollout.frame.delays for each in finalists.values())
+    forecasts = {method: finalists[method].rollout.forecast for method in (kept, *finalists)} | spread.baselines()
+    validation, test = selection.trial(history), selection.trial(history, tested_on)
+    errors = test.assess(forecasts, tested_on)
+    with np.errstate(over="ignore"):
+        validated = [
+            selection.errors(finalists[method], history).mean()
+            if method in finalists
+            else validation.mean_error(forecast)
+            for method, forecast in forecasts.items()
+        ]
+
+    def misses(length: int) -> np.ndarray:
+        def forecast(histories: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+            return forecasts[kept](histories[:, -length:], ahead)
+
+        return np.concatenate([trial.misses(forecast, watched_features(spread)) for trial in (validation, test)])
+
+    delays = finalists[kept].rollout.frame.delays
+    lengths = {1, delays, *(2**power for power in range(delays.bit_length()))}
+    return errors.assign(validation_error=("method", validated)), {length: misses(length) for length in lengths}
+
+
+def fit_dataset(
+    data: Trajectories,
+    held_out: Runs | None,
+    settings: Fitting,
+    *,
+    name: str,
+    checkpoint: Path | None,
+    is_watched: bool,
+) -> xr.Dataset:
+    """The content of the model's file. Unfinished work is kept at `checkpoint`."""
+    say = print if is_watched else log.info
+    say(f"Data: {data.describe()}.")
+    parts = _parts(data, held_out, settings)
     say(f"Split: {parts.description}.")
     spread = Spread.of(parts.train, data.runs, data.layout)
-    search = LinearSearch(parts, spread, settings.rank, is_stable=settings.stable)
-    searched = search.fits.rollout(search.best().model)
+    watch = progress_bar if is_watched else lambda _: nullcontext(ProgressLines(name))
+    selection = Selection(data, parts, spread, settings, checkpoint, watch)
+    finalists, kept = selection.finalists()
+    # The test data is scored last.
+    errors, misses = _assessed(selection, finalists, kept, spread, "test" if held_out is None else "validation")
 
-    frame = network_frame(parts.train, spread, search.equilibrium(), settings.rank, is_periodic=is_periodic)
-    fitting = NetworkFit(parts, frame, settings, searched[0].weights.rank)
-    with progress_bar(fitting.recipe.training.steps) if is_watched else nullcontext(ProgressLines(name)) as report:
-        trained, history = fitting.train(checkpoint, report)
-
-    # Validation alone decides. The test data is scored last.
-    validation, network = _trial(parts.validation, parts.horizon, spread), fitting.recipe.network
-    rivals = [searched]
-    if is_periodic:  # the network's start is the DMD that knows the symmetries
-        rivals += [
-            (fitting.linear_start().capped(cap), network) for cap in (1.0, np.inf)[: 1 if settings.stable else 2]
-        ]
-    finalists = {
-        "network": (trained, network),
-        "DMD": min(rivals, key=lambda each: validation.mean_error(each[0].forecast)),
-    }
-    forecasts: dict[str, Forecast] = {method: rollout.forecast for method, (rollout, _) in finalists.items()}
-    forecasts |= {"mean": spread.forecast_mean, "persistence": persistence}
-    validated = {method: validation.errors(forecast) for method, forecast in forecasts.items()}
-    kept = "network" if is_clearly_better(validated["network"], validated["DMD"]) else "DMD"
-    errors = _trial(parts.test, parts.horizon, spread).assess({kept: forecasts[kept]} | forecasts, "test")
-    with np.errstate(over="ignore"):
-        errors["validation_error"] = "method", [validated[method].mean() for method in errors.method.values]
-
-    is_searched_model = finalists[kept] is searched
-    again = refitted(search.best().choice, data.runs, spread) if is_searched_model and parts.is_in_time else None
-    rollout, network = again or finalists[kept]
+    finalist, trained, linear = finalists[kept], finalists.get("network"), finalists["DMD"]
+    again = refitted(finalist.search, data.runs, spread) if finalist.search and parts.is_in_time else None
+    rollout, network = again or finalist[:2]
     rollout = rollout.capped(1.0) if settings.stable else rollout
+    training = trained and trained.fitting and trained.fitting.recipe.training.model_dump()
     attrs = {
         "split": parts.description,
         "kept": kept,
+        "delays": rollout.frame.delays,
         "refitted": int(again is not None),
-        "linear_model": search.best().choice._asdict(),
-        "remarks": _remarks(search, rollout.weights.rank, is_searched_model=is_searched_model),
+        "linear_model": linear.search.best().choice._asdict() if linear.search else {"estimator": "by Fourier mode"},
+        "remarks": _remarks(selection, finalist, linear),
         "time_unit": data.clock.unit,
-        "settings": {"fit": settings.model_dump(), "training": fitting.recipe.training.model_dump()},
+        "settings": {"fit": settings.model_dump(), "training": training},
         "seed": settings.seed,
-    } | made_with(_fingerprint(settings))
-    pieces = [rollout.weights.to_dataset(network, data.clock.dt), data.layout.to_dataset(), rollout.frame.to_dataset()]
+    }
+    attrs |= finalist.fitting.linearity(rollout.weights) if finalist.fitting and network.grid else {}
+    attrs |= data.drives.to_attrs() | made_with(_fingerprint(settings))
     # Where K neither grows nor drifts, no forecast can run away.
-    if rollout.weights.rank > rollout.weights.size or rollout.weights.dynamics.spectral_radius() > 1 + 1e-6:
-        pieces.append(Bounds.of(data.runs, spread).to_dataset())
-    dataset = xr.merge([*pieces, history, errors], combine_attrs="no_conflicts").assign_attrs(as_attrs(attrs))
+    is_free = (
+        rollout.weights.rank > rollout.weights.size
+        or data.drives.count
+        or rollout.weights.dynamics.spectral_radius() > 1 + 1e-6
+    )
+    bounds = Bounds.of(data.runs, spread) if is_free else None
+    stored = [
+        data.layout,
+        rollout.frame,
+        Bands.of(misses, spread, bounds.growth > 0 if bounds else np.zeros_like(spread.varies)),
+        Statistics.of(rollout, parts.train),
+        *([bounds] if bounds else []),
+    ]
+    pieces = [rollout.weights.to_dataset(network, data.clock.dt), *(each.to_dataset() for each in stored), errors]
+    pieces += [trained.history] if trained and trained.history is not None else []
+    dataset = xr.merge(pieces, combine_attrs="no_conflicts").assign_attrs(as_attrs(attrs))
     say(verdict(dataset))
     return dataset
 
@@ -165,10 +196,12 @@ def fit(data: Any, settings: FitCall) -> KoopmanModel:
         An array (trajectory, time, space...) or (time, space), a DataFrame, a DataArray, a Dataset, a path, or a list
         of those with one trajectory each.
     """
-    fitting = Fitting(**{name: getattr(settings, name) for name in Fitting.model_fields})
-    trajectories, folder = trajectories_of(data, fitting), settings.checkpoints
-    with checkpoint_in(Path(folder), trajectories, fitting) if folder else nullcontext() as checkpoint:
+    named, arrays = names_and_arrays(controls=settings.controls, parameters=settings.parameters)
+    given = {name: getattr(settings, name) for name in Fitting.model_fields if name not in ("controls", "parameters")}
+    fitting, folder = Fitting.checked(given | named), settings.checkpoints
+    trajectories, held_out = with_held_out(data, fitting, settings.validation, arrays)
+    with checkpoint_in(Path(folder), trajectories, held_out, fitting) if folder else nullcontext() as checkpoint:
         dataset = fit_dataset(
-            trajectories, fitting, name="the model", checkpoint=checkpoint, is_watched=settings.progress
+            trajectories, held_out, fitting, name="the model", checkpoint=checkpoint, is_watched=settings.progress
         )
     return KoopmanModel(dataset)

@@ -1,7 +1,9 @@
-"""The network that `fit` trains: what it sees of the data, its rank and recipe, and its run from the linear start."""
+"""The networks that `fit` trains: what they see of the data, their rank and recipe, and their run from the linear start."""
 
 import logging
+import math
 from pathlib import Path
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -10,28 +12,30 @@ import xarray as xr
 from koopmake.data.quantities import SAMPLED_VALUES, Spread, error_in, sampled_states
 from koopmake.data.splitting import Runs, Split, window_starts, windows_of
 from koopmake.errors import KoopmakeError
+from koopmake.koopman.autoencoder import Autoencoder
 from koopmake.koopman.dmd import MOST_PAIRS, Decomposition, condensed
 from koopmake.koopman.fitting.linear import leading_directions
-from koopmake.koopman.fitting.options import FIT_ARCHITECTURES, Fitting
-from koopmake.koopman.frame import Frame
+from koopmake.koopman.fitting.options import Fitting
+from koopmake.koopman.frame import TYPICAL_SIZE, Frame
+from koopmake.koopman.losses import evaluate
 from koopmake.koopman.rollout import Rollout
-from koopmake.koopman.settings import QUICK, Recipe
+from koopmake.koopman.settings import LIFTED, QUICK, Network, Recipe
 from koopmake.koopman.training.schedule import starting_models
 from koopmake.koopman.training.supervision import Report, begun_or_resumed, train_supervised
 from koopmake.koopman.training.trainer import Diverged, Trainer
-from koopmake.koopman.windows import Windows
+from koopmake.koopman.windows import NO_INPUTS, Inputs, Windows
 from koopmake.seeds import random_stream
 
-TYPICAL_SIZE = 0.25
-"""The root mean square of the paper's data, on which the recipes were tuned."""
 NEAR, FAR = 0.2, 10
 """In standard deviations of the data."""
 LARGEST_UNPROJECTED, KEPT = 256, 128
 
 FEWEST_STEPS, STEPS_PER_WINDOW = 1500, 10
 LOST_ENERGY = 1e-6
-LARGEST_CHOSEN_RANK = 32
+LARGEST_CHOSEN_RANK, EXTENDED_RANK = 32, 32
 ROWS_AT_ONCE = 256
+BATCH_POINTS, TRAINING_POINTS, VALIDATION_POINTS = 4096, 20_000_000, 32_768
+"""The lifted model's budgets, in points of the grid: of a step's forecasts, of all of them, and of a validation."""
 
 log = logging.getLogger(__name__)
 
@@ -48,17 +52,28 @@ def _origin(spread: Spread, rest: np.ndarray) -> np.ndarray:
     return rest if distance(rest - spread.mean) < FAR else spread.mean
 
 
-def network_frame(train: Runs, spread: Spread, rest: np.ndarray, rank: int | None, *, is_periodic: bool) -> Frame:
-    """A large state is cut down before the networks, so their cost does not grow with the grid."""
-    origin, size = _origin(spread, rest), len(rest)
-    scale = np.maximum(spread.size_of(sampled_states(train) - origin), spread.deviation) / TYPICAL_SIZE
-    # For a periodic field, a shift must change nothing.
-    frame = Frame(np.full(size, origin.mean()), np.full(size, scale.max())) if is_periodic else Frame(origin, scale)
-    if size <= LARGEST_UNPROJECTED:
+def network_frame(train: Runs, spread: Spread, rest: np.ndarray, drives: Frame, delays: int = 1) -> Frame:
+    origin = _origin(spread, rest)
+    scale = np.maximum(spread.size_of(sampled_states(train)[:, : len(rest)] - origin), spread.deviation) / TYPICAL_SIZE
+    return drives.about(origin, scale, train, delays)
+
+
+def on_grid_of(frame: Frame, channels: np.ndarray) -> Frame:
+    """Alike at every point, so that a shift changes nothing. `channels` is (point, channel): the features' numbers."""
+    origin, scale = np.empty((2, channels.size))
+    origin[channels] = cast(np.ndarray, frame.origin)[channels].mean(axis=0)
+    scale[channels] = cast(np.ndarray, frame.scale)[channels].max(axis=0)
+    return frame._replace(origin=origin, scale=scale, order=channels.ravel())
+
+
+def cut_down(frame: Frame, train: Runs, rank: int | None) -> Frame:
+    """A large state is cut down before dense networks, so their cost does not grow with the grid."""
+    if (size := len(cast(np.ndarray, frame.origin))) <= LARGEST_UNPROJECTED:
         return frame
-    if not is_periodic:
-        states = [frame.scaled(state) for state in windows_of(train, 0, max(50, min(1000, SAMPLED_VALUES // size)))]
-        return frame.onto(leading_directions(states, max(KEPT, rank or 0)).astype(np.float32))
+    if frame.order is None:
+        windows = windows_of(train, frame.delays - 1, max(50, min(1000, SAMPLED_VALUES // size)))
+        vectors = [frame.scaled(frame.vectors(window)) for window in windows]
+        return frame.onto(leading_directions(vectors, max(KEPT, rank or 0)).astype(np.float32))
     from scipy.signal import resample  # slow to import, and seldom needed
 
     # A coarser grid has the same symmetries. An odd one has no zigzag mode, which would not be orthonormal.
@@ -66,43 +81,74 @@ def network_frame(train: Runs, spread: Spread, rest: np.ndarray, rank: int | Non
     return frame.onto(resample(np.eye(kept, dtype=np.float32), size) * np.float32(np.sqrt(kept / size)))
 
 
-def _recipe(settings: Fitting, windows: int) -> Recipe:
-    architecture = FIT_ARCHITECTURES[settings.architecture]
-    recipe = architecture.quick_recipe if settings.quick else architecture.recipe
-    needed = QUICK.training.steps if settings.quick else max(FEWEST_STEPS, STEPS_PER_WINDOW * windows)
-    steps = settings.steps or min(recipe.training.steps, needed)
-    changes = {
-        "steps": steps,
-        "warmup_steps": min(recipe.training.warmup_steps, steps // 10),
-        "symmetries": settings.symmetries,
-        "stable": settings.stable,
-    }
-    return recipe.model_copy(update={"training": recipe.training.model_copy(update=changes)})
-
-
-ROWS_AT_ONCE = 256
-
-
-def _windows_in(frame: Frame, runs: Runs, horizon: int, most: int | None = None) -> Windows:
-    starts = window_starts(runs, horizon, most)
-    firsts = np.cumsum([0, *map(len, runs)])
-    snapshots = np.empty((firsts[-1], len(frame.seen(runs[0][0]))), np.float32)
-    for run, first in zip(runs, firsts, strict=False):
+def windows_in(frame: Frame, runs: Runs, horizon: int, most: int | None = None) -> Windows:
+    if most is not None:
+        runs = windows_of(runs, horizon + frame.delays - 1, most)
+    vectors = [frame.vectors(run) for run in runs]
+    starts, firsts = window_starts(vectors, horizon), np.cumsum([0, *map(len, vectors)])
+    snapshots = np.empty((firsts[-1], len(frame.seen(vectors[0][0]))), np.float32)
+    for run, first in zip(vectors, firsts, strict=False):
         for at in range(0, len(run), ROWS_AT_ONCE):
             snapshots[first + at : first + min(at + ROWS_AT_ONCE, len(run))] = frame.seen(run[at : at + ROWS_AT_ONCE])
+    drives = NO_INPUTS
+    if count := frame.drive_count:
+        controls, features = frame.inputs(np.concatenate([run[frame.delays - 1 :, None, -count:] for run in runs]))
+        drives = Inputs(None if controls is None else controls[:, 0], features)
     # Shuffled, because the linear start reads only the first few thousand.
     places = np.random.default_rng(0).permutation(firsts[starts[:, 0]] + starts[:, 1]).astype(np.int32)
-    return Windows(jax.device_put(snapshots), jax.device_put(places), horizon)
+    return Windows(jax.device_put(snapshots), jax.device_put(places), horizon, jax.device_put(drives))
 
 
-def _rank(settings: Fitting, train: Windows, linear_rank: int) -> int:
+def dmd_on_grid(frame: Frame, parts: Split, grid: tuple[int, ...]) -> tuple[Rollout, Network]:
+    """DMD by Fourier mode, as a lifted model with nothing lifted."""
+    size, network = len(cast(np.ndarray, frame.origin)), Network(architecture="lifted", grid=grid)
+    data = windows_in(frame, parts.train, 1, int(np.clip(SAMPLED_VALUES // (2 * size), 50, 20_000)))
+    return Rollout(
+        Autoencoder.create(network, size, size, np.random.default_rng(0)).linear_start(data, ()), frame
+    ), network
+
+
+def _recipe(settings: Fitting, architecture: str, windows: int, grid: tuple[int, ...], variables: int) -> Recipe:
+    usual = settings.recipe_for(architecture).training
+    needed = QUICK.training.steps if settings.quick else max(FEWEST_STEPS, STEPS_PER_WINDOW * windows)
+    network: dict[str, Any] = {}
+    training: dict[str, Any] = {"symmetries": settings.symmetries, "stable": settings.stable}
+    if grid:
+        points = math.prod(grid)
+        batch = int(np.clip(BATCH_POINTS // points, 2, usual.batch_size))
+        needed = min(
+            needed if settings.quick else usual.steps,
+            max(
+                QUICK.training.steps,
+                2 * FEWEST_STEPS * BATCH_POINTS * 4 // max(batch * points, BATCH_POINTS * 4),
+                TRAINING_POINTS // (batch * points),
+            ),
+        )
+        network = {"grid": grid, "extra_channels": max(LIFTED.network.extra_channels, 2 * variables)}
+        training |= {
+            "batch_size": batch,
+            "validation_trajectories": int(
+                np.clip(VALIDATION_POINTS // points, 3, usual.validation_trajectories or 32)
+            ),
+            "symmetries": [each for each in settings.symmetries if each != "shift"],
+        }
+    steps = settings.steps or min(usual.steps, needed)
+    training |= {"steps": steps, "warmup_steps": min(usual.warmup_steps, steps // 10)}
+    return settings.recipe_for(architecture, network=network, training=training)
+
+
+def _rank(settings: Fitting, architecture: str, train: Windows, linear_rank: int) -> int:
     """Enough to hold nearly all of the training data, and no fewer than the best linear model needs."""
     size = train.snapshots.shape[1]
-    if FIT_ARCHITECTURES[settings.architecture].is_periodic:
-        return size
+    if architecture == "extended":
+        if (settings.rank or size + 1) <= size:
+            raise KoopmakeError(f"The extended model adds to a state's {size} values, so its rank should be higher.")
+        return settings.rank or size + EXTENDED_RANK
     if settings.rank:
         if settings.rank > size:
-            raise KoopmakeError(f"The training data spans only {size} dimensions, so the rank can be at most {size}.")
+            raise KoopmakeError(
+                f"This network sees {size} values, so its rank can be at most {size}. Leave the architecture out."
+            )
         return settings.rank
     energies = Decomposition.of(condensed(train.pairs(MOST_PAIRS), settings.symmetries)).energies
     holding = 1 + int((1 - np.cumsum(energies) / energies.sum() > LOST_ENERGY).sum())
@@ -110,28 +156,44 @@ def _rank(settings: Fitting, train: Windows, linear_rank: int) -> int:
 
 
 class NetworkFit:
-    def __init__(self, parts: Split, frame: Frame, settings: Fitting, linear_rank: int) -> None:
-        train = _windows_in(frame, parts.train, parts.horizon)
-        self.frame, self.recipe = frame, _recipe(settings, len(train))
+    """`grid` is given for the lifted model."""
+
+    def __init__(
+        self,
+        parts: Split,
+        frame: Frame,
+        settings: Fitting,
+        architecture: str,
+        linear_rank: int,
+        grid: tuple[int, ...] = (),
+    ) -> None:
+        train = windows_in(frame, parts.train, parts.horizon)
+        size = train.snapshots.shape[1]
+        self.frame, self.recipe = frame, _recipe(settings, architecture, len(train), grid, size // math.prod(grid))
         network, training = self.recipe.network, self.recipe.training
-        validation = _windows_in(frame, parts.validation, parts.horizon, training.validation_trajectories)
-        rank, random = _rank(settings, train, linear_rank), random_stream(settings.seed, "weights")
-        (self._start,) = starting_models(network, rank, training, train, random)
-        self._trainer = Trainer("the model", settings.seed, training, train, validation)
+        validation = windows_in(frame, parts.validation, parts.horizon, training.validation_trajectories)
+        rank = size if grid or settings.is_periodic else _rank(settings, architecture, train, linear_rank)
+        self._starts = starting_models(network, rank, training, train, random_stream(settings.seed, "weights"))
+        self.trainer = Trainer("the model", settings.seed, training, train, validation)
 
     def linear_start(self) -> Rollout:
-        return Rollout(jax.device_put(self._start), self.frame)
+        return Rollout(jax.device_put(self._starts[0]), self.frame)
 
     def train(self, checkpoint: Path | None, report: Report) -> tuple[Rollout, xr.Dataset]:
         """The best validated weights, and the history."""
         # Growth that the horizon would magnify beyond repair is no place to start from.
-        start = self._start.capped(np.exp(3 / self._trainer.train.horizon))
-        state = begun_or_resumed(self._trainer, [start], checkpoint)
+        starts = [start.capped(np.exp(3 / self.trainer.train.horizon)) for start in self._starts]
+        state = begun_or_resumed(self.trainer, starts, checkpoint)
         try:
-            weights, history = train_supervised(self._trainer, state, checkpoint, report)
+            weights, history = train_supervised(self.trainer, state, checkpoint, report)
         except Diverged:
             log.info(
                 "The network's training diverged by step %d, so it keeps its best weights before.", state.steps_taken
             )
             weights, history = state.outcome()
         return Rollout(jax.device_put(weights), self.frame), history
+
+    def linearity(self, weights: Autoencoder) -> dict[str, float]:
+        """The paper's L1, and its L5 with the latent mean removed, on validation data."""
+        losses = evaluate(weights, self.trainer.validation, ("autoencoder", "linearity"), centred=True)
+        return {"round_trip_loss": losses["autoencoder"].mean(), "centred_linearity_loss": losses["linearity"].mean()}

@@ -8,6 +8,7 @@ from koopmake.settings import inert
 
 CLEAR_GAIN = 1.1
 STRETCHES = 6
+LARGEST_LINEARITY_LOSS = 0.05
 
 
 def is_clearly_better(errors: np.ndarray, rival_errors: np.ndarray) -> bool:
@@ -41,7 +42,9 @@ def verdict(model: xr.Dataset) -> str:
         f"{held_out.attrs['forecasts']} {held_out.split} forecast(s)",
         *_table(errors.loc[[each for each in ("network", "DMD", "mean", "persistence") if each in tested]], kept),
     ]
-    if kept == "DMD":
+    if "network" not in tested:
+        lines.append("The model is DMD. No network was trained, as none was asked for or could gain on it.")
+    elif kept == "DMD":
         is_level = errors.validation["network"] >= errors.validation["DMD"]
         gain = "no better than DMD" if is_level else "not clearly and steadily better than DMD"
         lines.append(f"The network is {gain} on the validation data, so the model is DMD.")
@@ -49,6 +52,11 @@ def verdict(model: xr.Dataset) -> str:
         lines.append(f"The network has {tested['DMD'] / max(tested['network'], 1e-30):.3g} times less error than DMD.")
     elif "DMD" in tested:
         lines.append("The network is not clearly better than DMD on the test data, although it validated better.")
+    if (linearity := model.attrs.get("centred_linearity_loss")) is not None:
+        lines.append(
+            f"Its round trip loses {model.attrs['round_trip_loss']:.2g}, and its latent forecast misses by {linearity:.2g} of the latent variance."
+        )
+        lines += ["So it may forecast well, but it does not linearise."] * int(linearity > LARGEST_LINEARITY_LOSS)
     lines += filter(None, [model.attrs.get("remarks")])
     if model.attrs.get("refitted"):
         lines.append("After these tests it was fitted again on every sample, so that it knows the latest ones.")

@@ -96,9 +96,7 @@ class Round(NamedTuple):
 def make_optimiser(settings: Training) -> optax.GradientTransformationExtraArgs:
     # Scaling K's gradient on the way in and its step on the way out learns A in K = K0 + scale A.
     # K's powers magnify any change, so it needs smaller steps than the other weights.
-    scale_dynamics = optax.stateless(
-        lambda updates, _: updates.with_dynamics(optax.tree.scale(settings.dynamics_scale, updates.dynamics))
-    )
+    scale_dynamics = optax.stateless(lambda updates, _: updates.scaled_steps(settings.dynamics_scale))
     return optax.chain(
         scale_dynamics,
         optax.clip_by_global_norm(settings.gradient_clip) if settings.gradient_clip else optax.identity(),
@@ -114,7 +112,17 @@ def sampled_terms(model: Autoencoder, data: Windows, batch: Batches, settings: T
     encoded = max(reconstructed, math.ceil(settings.encoded_share * len(states)))
     counts = Counts(encoded, reconstructed, math.ceil(settings.outer_share * reconstructed))
     weights = {term: weight for term, weight in settings.term_weights if weight}
-    terms = loss_terms(model, states, times, data.horizon, tuple(weights), counts=counts, power=settings.error_power)
+    terms = loss_terms(
+        model,
+        states,
+        times,
+        data.horizon,
+        tuple(weights),
+        counts=counts,
+        centres="own" if settings.centred else None,
+        power=settings.error_power,
+        inputs=data.inputs(jnp.asarray(batch.windows), batch.starts),
+    )
     return jnp.stack([weights[term] * terms[term].mean() if term in terms else 0 for term in TERMS])
 
 

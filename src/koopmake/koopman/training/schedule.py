@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import numpy as np
 
 from koopmake.koopman.autoencoder import Autoencoder
@@ -51,7 +52,10 @@ def starting_models(
     for trial in range(count):
         model = Autoencoder.create(network, data.snapshots.shape[1], rank, random)
         is_linear = settings.starts[trial % len(settings.starts)] == "linear"
-        models.append(model.linear_start(data, settings.symmetries) if is_linear else model)
+        # Drives have no start but their least-squares effect.
+        models.append(
+            model.linear_start(data, settings.symmetries) if is_linear or jax.tree.leaves(data.drives) else model
+        )
     return models
 
 

@@ -177,7 +177,9 @@ class Trainer:
         losses = [evaluate(model, self.validation) for model in models]
         means = np.array([[terms[term].mean() for term in TERMS] for terms in losses])
         self._require_finite(means, state)
-        state.record_validation(means, np.array([weight for _, weight in self.settings.term_weights]))
+        # The weights are those of the errors' powers, and these are the errors themselves.
+        weights = np.array([weight for _, weight in self.settings.term_weights]) ** (1 / self.settings.error_power)
+        state.record_validation(means, weights)
 
     def _require_finite(self, terms: np.ndarray, state: TrainingState) -> None:
         """A trial that diverges merely loses. The run stops when no candidate is left."""

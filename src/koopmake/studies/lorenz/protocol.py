@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from koopmake.forecast.fitting import fit_forecaster
-from koopmake.forecast.settings import HISTORY
+from koopmake.data.runs import trajectories_of
+from koopmake.forecast.fitting import forecaster_dataset
+from koopmake.forecast.forecaster import Forecaster
+from koopmake.forecast.settings import HISTORY, Forecasting
 from koopmake.pipeline.job import Task
 from koopmake.seeds import random_stream
 from koopmake.studies.lorenz.settings import Protocol
@@ -40,7 +42,10 @@ class Experiment:
         if imperfect and method == "model":
             return self._scored(orbits(imperfect, observed[self.starts], self.dt, len(self.leads))[:, 1:], 3)
         field = imperfect.field if imperfect and method == "hybrid" else None
-        forecaster = fit_forecaster(observed[: self.training], self.dt, method, seed, vector_field=field, **options)
+        settings = Forecasting(dt=self.dt, method=method, seed=seed)
+        data = trajectories_of(observed[: self.training], settings)
+        # The protocol has its own test, and needs no band.
+        forecaster = Forecaster(forecaster_dataset(data, None, settings, options, field, is_assessed=False))
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a runaway is scored as a failure
             forecast = forecaster.forecast(observed[self.starts[:, None] + np.arange(1 - HISTORY, 1)], len(self.leads))
         return self._scored(forecast, forecaster.model.parameter_count)

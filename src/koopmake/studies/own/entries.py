@@ -9,7 +9,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from koopmake.errors import KoopmakeError
-from koopmake.koopman.fitting.options import FIT_ARCHITECTURES, LARGEST_RANK, Fitting
+from koopmake.koopman.fitting.options import LARGEST_RANK, Fitting
 from koopmake.pipeline.job import Files, Job, Makers, Task, makers_of
 from koopmake.seeds import random_stream
 from koopmake.storage.files import content_hash
@@ -25,22 +25,23 @@ FIT_COPIES = 4
 """Of its data, that a fit may hold at once."""
 
 
-def _simulate(task: Task) -> Streamed:
+def simulated_data(task: Task) -> Streamed:
     from koopmake.systems.exponax_steppers import simulate_exponax
 
     return simulate_exponax(ExponaxSimulation(**task.settings), random_stream(task.seed, task.name))
 
 
 def _fit(task: Task) -> xr.Dataset:
-    from koopmake.data.runs import trajectories_of
+    from koopmake.data.continuing import with_held_out
     from koopmake.koopman.fitting.fit import fit_dataset
 
     settings = Fitting(**task.settings["fit"], seed=task.seed)
     path = task.path("data") if task.inputs else Path(task.settings["file"])
-    data = trajectories_of(path, settings)
-    if "sha256" in task.settings and content_hash(path) != task.settings["sha256"]:
-        raise KoopmakeError(f"{path} changed after this run began. Run the same command again.")
-    return fit_dataset(data, settings, name=task.name, checkpoint=task.checkpoint, is_watched=False)
+    data, held_out = with_held_out(path, settings, task.settings.get("validation"), {})
+    for file, digest in task.settings.get("sha256", {}).items():
+        if content_hash(Path(file)) != digest:
+            raise KoopmakeError(f"{file} changed after this run began. Run the same command again.")
+    return fit_dataset(data, held_out, settings, name=task.name, checkpoint=task.checkpoint, is_watched=False)
 
 
 def _report(task: Task) -> xr.Dataset:
@@ -48,7 +49,7 @@ def _report(task: Task) -> xr.Dataset:
 
 
 def _ranks(task: Task) -> xr.Dataset:
-    errors = task.read("models", "validation_error", "held_out_error").sel({"method": ["network", "DMD"]})
+    errors = task.read("models", "validation_error", "held_out_error").reindex({"method": ["network", "DMD"]})
     return errors.mean("horizon").drop_attrs()
 
 
@@ -68,16 +69,20 @@ def _draw_ranks(numbers: xr.Dataset) -> Figure:
 
 
 def _source(name: str, entry: OwnEntry, seeds: Seeds) -> tuple[list[Job], dict[str, Any], int]:
-    """The job that simulates the data, or else the settings that identify its file; and its size."""
+    """The job that simulates the data, if any; the settings that identify its files; and its size."""
+    paths = {key: Path(file).expanduser() for key in ("file", "validation") if (file := getattr(entry, key))}
+    for key, path in paths.items():
+        if not path.is_file():
+            raise KoopmakeError(f"Bad settings:\n  own.{name}.{key}: there is no file {path}, seen from {Path.cwd()}.")
+    files: dict[str, Any] = {key: str(path) for key, path in paths.items()}
+    files |= {"sha256": {str(path): content_hash(path) for path in paths.values()}} if paths else {}
     if simulation := entry.simulate:
         size = 4 * simulation.trajectories * simulation.snapshots * simulation.points**simulation.dimensions
-        return [Job(f"data/{name}.nc", _simulate, {}, simulation.stated(), seeds.data)], {}, size
-    if not (path := Path(entry.file or "").expanduser()).is_file():
-        raise KoopmakeError(f"Bad settings:\n  own.{name}.file: there is no file {path}, seen from {Path.cwd()}.")
-    return [], {"file": str(path), "sha256": content_hash(path)}, path.stat().st_size
+        return [Job(f"data/{name}.nc", simulated_data, {}, simulation.stated(), seeds.data)], files, size
+    return [], files, paths["file"].stat().st_size
 
 
-def _makers(name: str, entry: OwnEntry, seeds: Seeds) -> Makers:
+def entry_makers(name: str, entry: OwnEntry, seeds: Seeds) -> Makers:
     simulated, file, size = _source(name, entry, seeds)
     seed = entry.seed if "seed" in entry.model_fields_set else seeds.training
     options = {key: value for key, value in entry.stated().items() if key in Fitting.model_fields and key != "seed"}
@@ -111,7 +116,7 @@ def _figures(name: str, entry: OwnEntry) -> Iterator[Result]:
         caption="Eigenvalues, leading modes, the error against the horizon, and the first test forecast.",
         examples="*eigenvalue eigenfunction shown example_*",
     )
-    if not FIT_ARCHITECTURES[entry.architecture].is_periodic:
+    if not entry.is_periodic:
         yield Result(
             f"{name}-ranks",
             _ranks,
@@ -122,5 +127,7 @@ def _figures(name: str, entry: OwnEntry) -> Iterator[Result]:
 
 
 def own_entries(config: Config) -> tuple[Makers, list[Result]]:
-    makers = {output: make for entry in config.own.items() for output, make in _makers(*entry, config.seeds).items()}
+    makers = {
+        output: make for entry in config.own.items() for output, make in entry_makers(*entry, config.seeds).items()
+    }
     return makers, [result for entry in config.own.items() for result in _figures(*entry)]

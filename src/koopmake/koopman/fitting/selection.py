@@ -1,0 +1,253 @@
+"""Which models `fit` makes, and which of them it keeps. Validation data alone decides."""
+
+import logging
+import math
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, cast
+
+import numpy as np
+import xarray as xr
+
+from koopmake.data import axes
+from koopmake.data.continuing import trial_of
+from koopmake.data.limits import LARGEST_STATE, require_at_most
+from koopmake.data.quantities import Spread, by_point, grid_dims
+from koopmake.data.runs import Trajectories
+from koopmake.data.scoring import Trial
+from koopmake.data.splitting import Split
+from koopmake.errors import KoopmakeError
+from koopmake.koopman.fitting.linear import CLEARLY, LinearSearch
+from koopmake.koopman.fitting.network import NetworkFit, cut_down, dmd_on_grid, network_frame, on_grid_of
+from koopmake.koopman.fitting.options import Fitting
+from koopmake.koopman.fitting.survey import Survey, has_patterned_misses, is_shift_invariant, surveyed
+from koopmake.koopman.fitting.verdict import is_clearly_better
+from koopmake.koopman.frame import Frame
+from koopmake.koopman.rollout import Rollout
+from koopmake.koopman.settings import Network
+from koopmake.koopman.training.supervision import Report
+from koopmake.settings import inert
+
+BEYOND_NETWORKS = 1e-8
+"""A network in single precision does not get below this error."""
+WORTH_EXTENDING = 1e-3
+LARGEST_EXTENDED = 32
+
+log = logging.getLogger(__name__)
+
+
+class Finalist(NamedTuple):
+    rollout: Rollout
+    network: Network
+    search: LinearSearch | None = None
+    """That found it, if it is the best linear model."""
+    fitting: NetworkFit | None = None
+    history: xr.Dataset | None = None
+
+
+@inert
+def _require_suited(data: Trajectories, settings: Fitting) -> None:
+    wanted, dims = settings.wanted_architecture, grid_dims(data.layout)
+    is_line = len(dims) == 1 and data.layout.state.sizes[dims[0]] == data.layout.size
+    takes_any_grid = "reflect" not in settings.symmetries and wanted in ("auto", "dmd", "lifted") and not settings.rank
+    if (settings.symmetries or settings.is_periodic) and not (dims if takes_any_grid else is_line):
+        needs = (
+            "fields on one whole periodic grid of 1 to 3 dimensions"
+            if takes_any_grid
+            else "one real variable on a whole periodic 1-D grid"
+        )
+        raise KoopmakeError(
+            f"These symmetries and this model need {needs}, but a state is {data.layout.describe()}. Leave those options out."
+        )
+    refused = {
+        "rank": settings.is_periodic and settings.rank,
+        "delays": (settings.is_periodic or settings.symmetries) and (settings.delays or 1) > 1,
+        "controls": (settings.is_periodic or settings.symmetries) and data.drives.controls,
+        "parameters": wanted == "equivariant" and data.drives.parameters,
+    }
+    for option in filter(refused.get, refused):
+        raise KoopmakeError(
+            f"A model of a periodic field keeps every Fourier mode, and this one takes no {option}. Leave one of them out."
+        )
+    if settings.stable and data.drives.parameters:
+        raise KoopmakeError("`stable` cannot be guaranteed for every value of a parameter. Leave it out.")
+    require_at_most(
+        (settings.delays or 1) * data.layout.size, LARGEST_STATE, "values in a state with its delays", "Ask for fewer."
+    )
+
+
+class Selection:
+    def __init__(
+        self,
+        data: Trajectories,
+        parts: Split,
+        spread: Spread,
+        settings: Fitting,
+        checkpoint: Path | None,
+        watch: Callable[[int], AbstractContextManager[Report]],
+    ) -> None:
+        _require_suited(data, settings)
+        self._data, self._parts, self._spread, self._settings = data, parts, spread, settings
+        self._checkpoints, self._watch = (
+            [] if checkpoint is None else [checkpoint, checkpoint.with_suffix(".extended.nc")],
+            watch,
+        )
+        self._drives = Frame.of_drives(parts.train, data.drives)
+        self._linear, self.trial = cache(self._search), cache(self._trial)
+        self._errors: dict[tuple[int, int], tuple[Rollout, np.ndarray]] = {}
+        self._first = first = self._linear(settings.delays or 1)
+        self._grid = tuple(data.layout.state.sizes[dim] for dim in grid_dims(data.layout))
+        is_open = (
+            settings.wanted_architecture in ("auto", "dmd")
+            and not (settings.rank or data.drives.controls)
+            and (settings.delays or 1) == 1
+        )
+        self._by_mode = None
+        if settings.wanted_architecture == "lifted" or (is_open and "shift" in settings.symmetries):
+            self._by_mode = self._dmd_by_mode()
+        elif (
+            is_open
+            and not settings.symmetries
+            and math.prod(self._grid) > axes.FEW
+            and not cast(LinearSearch, first.search).is_exact
+        ):
+            by_mode = self._dmd_by_mode()
+            if is_shift_invariant(by_mode.rollout.forecast, first.rollout.forecast, parts, spread, self._channels):
+                self._by_mode = by_mode
+        self.is_invariant = self._by_mode is not None
+        is_settled = cast(LinearSearch, first.search).is_exact or settings.symmetries or settings.is_periodic
+        self.survey = Survey() if is_settled else surveyed(parts, spread, data.drives)
+
+    @property
+    def _channels(self) -> np.ndarray:
+        numbers = by_point(self._data.layout)
+        return numbers.reshape(-1, numbers.shape[-1])
+
+    def _search(self, delays: int) -> Finalist:
+        settings = self._settings
+        search = LinearSearch(
+            self._parts.with_history(delays),
+            self._spread,
+            self._drives,
+            delays,
+            settings.rank,
+            is_stable=settings.stable,
+        )
+        return Finalist(*search.fits.rollout(search.best().model), search)
+
+    def _trial(self, history: int, part: str = "validation") -> Trial:
+        parts = self._parts.with_history(history)
+        return trial_of(getattr(parts, part), parts.horizon, self._spread, history)
+
+    def errors(self, finalist: Finalist, history: int | None = None) -> np.ndarray:
+        """On validation data, by default with the history that it needs."""
+        key = id(finalist.rollout), history or finalist.rollout.frame.delays
+        if key not in self._errors:
+            # Kept alive, so that no other takes its id.
+            self._errors[key] = finalist.rollout, self.trial(key[1]).errors(finalist.rollout.forecast)
+        return self._errors[key][1]
+
+    def _frame(self, delays: int, *, is_periodic: bool) -> Frame:
+        rest = cast(LinearSearch, self._first.search).equilibrium() if delays == 1 else self._spread.mean
+        frame = network_frame(self._parts.train, self._spread, rest, self._drives, delays)
+        return on_grid_of(frame, self._channels) if is_periodic else frame
+
+    def _least_growing(self, rollout: Rollout, network: Network) -> Finalist:
+        """Held on the unit circle, unless its growth clearly gains."""
+        held, free = Finalist(rollout.capped(1.0), network), Finalist(rollout, network)
+        return (
+            free
+            if not self._settings.stable and CLEARLY * self.errors(free).mean() < self.errors(held).mean()
+            else held
+        )
+
+    def _dmd_by_mode(self) -> Finalist:
+        return self._least_growing(*dmd_on_grid(self._frame(1, is_periodic=True), self._parts, self._grid))
+
+    def _trained(self, architecture: str, delays: int, stage: int = 0) -> Finalist:
+        settings, parts, is_lifted = self._settings, self._parts.with_history(delays), architecture == "lifted"
+        frame = self._frame(delays, is_periodic=is_lifted or settings.is_periodic or bool(settings.symmetries))
+        frame = frame if is_lifted else cut_down(frame, parts.train, settings.rank)
+        fitting = NetworkFit(
+            parts, frame, settings, architecture, self._first.rollout.weights.rank, self._grid if is_lifted else ()
+        )
+        with self._watch(sum(each.steps for each in fitting.trainer.stages)) as report:
+            rollout, history = fitting.train(self._checkpoints[stage] if self._checkpoints else None, report)
+        return Finalist(rollout, fitting.recipe.network, None, fitting, history)
+
+    def _can_pay(self, delays: int, linear: Finalist) -> bool:
+        """Whether the best linear model leaves anything but noise."""
+        history = linear.rollout.frame.delays
+        if self.errors(linear).mean() < BEYOND_NETWORKS:
+            return False
+        parts = self._parts.with_history(history)
+        return self.survey.is_nonlinear(delays) or has_patterned_misses(
+            linear.rollout.forecast, parts, self._spread, history
+        )
+
+    def _network(self, delays: int, linear: Finalist) -> Finalist | None:
+        settings, wanted = self._settings, self._settings.wanted_architecture
+        is_asked = wanted != "auto" or settings.steps or settings.network or settings.training
+        if wanted == "dmd" or not (is_asked or self._can_pay(delays, linear)):
+            return None
+        if wanted != "auto":
+            return self._trained(wanted, delays)
+        size = delays * self._data.layout.size + (delays > 1) * delays * self._data.drives.control_count
+        if self.is_invariant and (not settings.quick or (settings.symmetries and size > self._grid[0])):
+            return self._trained("lifted", 1)
+        if (settings.rank or 0) > size or (
+            delays > 1 and size <= LARGEST_EXTENDED and not (settings.rank or settings.quick)
+        ):
+            return self._trained("extended", delays)
+        dense = self._trained("dense", delays)
+        error = self.errors(dense).mean()
+        is_open = size <= LARGEST_EXTENDED and not (settings.rank or settings.quick or settings.symmetries)
+        if not (is_open and error > max(WORTH_EXTENDING, CLEARLY * self.survey.error_of("kernel", delays))):
+            return dense
+        extended = self._trained("extended", delays, stage=1)
+        for later in self._checkpoints[1:]:
+            later.unlink(missing_ok=True)
+        # A larger spectrum is harder to read, so it must earn its size.
+        price = np.sqrt(extended.rollout.weights.rank / dense.rollout.weights.rank)
+        return extended if price * self.errors(extended).mean() < error else dense
+
+    def _better(self, plain: Finalist, other: Finalist) -> Finalist:
+        """`other` must be clearly better. If only it has delays, it must also gain more than it loses from one state."""
+        own, theirs = plain.rollout.frame.delays, other.rollout.frame.delays
+        before, after = (self.errors(each, max(own, theirs)) for each in (plain, other))
+        if not is_clearly_better(after, before):
+            return plain
+        if own > 1 or theirs == 1:
+            return other
+        from_one = self.trial(theirs).mean_error(
+            lambda histories, ahead: other.rollout.forecast(histories[:, -1:], ahead)
+        )
+        return other if from_one + after.mean() < 2 * before.mean() else plain
+
+    def finalists(self) -> tuple[dict[str, Finalist], str]:
+        """The best linear model and the network, if one was worth training; and which of them is kept."""
+        given, survey = self._settings.delays, self.survey
+        plain = self._first
+        if self._by_mode and (self._settings.symmetries or self._settings.is_periodic):
+            plain = min(plain, self._by_mode, key=lambda each: self.errors(each).mean())
+        elif self._by_mode:
+            plain = self._better(plain, self._by_mode)
+        delays = given or (1 if self.is_invariant else survey.network_delays)
+        delayed = self._linear(survey.linear_delays) if not given and survey.linear_delays > 1 else None
+        network = self._network(delays, delayed if delayed and delays > 1 else plain)
+        if network and network.fitting and self._settings.symmetries and not self._by_mode:
+            # The network's start is the DMD that knows the symmetries.
+            plain = min(
+                plain,
+                self._least_growing(network.fitting.linear_start(), network.network),
+                key=lambda each: self.errors(each).mean(),
+            )
+        linear = self._better(plain, delayed) if delayed else plain
+        if network is None:
+            return {"DMD": linear}, "DMD"
+        if network.rollout.frame.delays == 1 and linear is delayed and self._better(plain, network) is network:
+            is_kept = self._better(network, linear) is network
+            return {"network": network, "DMD": plain if is_kept else linear}, "network" if is_kept else "DMD"
+        return {"network": network, "DMD": linear}, "network" if self._better(linear, network) is network else "DMD"
