@@ -3,19 +3,17 @@
 It runs in NumPy, since a search tries hundreds of shapes and JAX would compile each.
 """
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
-import equinox as eqx
 import numpy as np
 import scipy.linalg
 
 from koopmake.data.drives import Drives
 from koopmake.data.splitting import spread_over
 from koopmake.forecast.polynomial import DEGREES, Polynomial, monomial_count, monomial_factors, monomials
-from koopmake.forecast.regression import normalised_solutions
+from koopmake.forecast.regression import Kernel, gaussians, kernel_solutions, normalised_solutions
 from koopmake.forecast.stepper import Predictor, Scaling, Series
 
 LINEAR_DELAYS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192)
@@ -29,33 +27,11 @@ FAMILY_RIDGES = {
     "polynomial": (1e-30, 1e-12, 1e-6, 1e-3),
     "kernel": (1e-10, 1e-7, 1e-4, 1e-2, 1.0),
 }
-MOST_FEATURES, MOST_LINEAR_FEATURES, MOST_CENTRES, MOST_KERNEL_INPUTS = 500, 1200, 400, 4096
+MOST_FEATURES, MOST_LINEAR_FEATURES, MOST_KERNEL_INPUTS = 500, 1200, 4096
 MOST_ROWS = {"linear": 20_000, "polynomial": 8000, "kernel": 4000}
 MOST_ENTRIES = 10_000_000
 OVERSHOOT = 0.25
 """How far past the data's range a kernel's forecast may go, as a share of that range."""
-
-
-class Kernel(eqx.Module):
-    reach: Any
-    """By input, the distance at which it has fallen to 1/e."""
-    centres: Any
-    """(input, centre), in units of the reach."""
-    weights: Any
-
-
-def _gaussians(reach: np.ndarray, centres: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """From (sample, input) to (sample, centre)."""
-    norms = (centres**2).sum(axis=0)
-
-    def heights(inputs: np.ndarray) -> np.ndarray:
-        scaled = inputs / reach
-        exponents = 2 * scaled @ centres
-        exponents -= norms
-        exponents -= (scaled**2).sum(axis=-1, keepdims=True)
-        return np.exp(exponents, out=exponents)
-
-    return heights
 
 
 class DelayMap(Predictor):
@@ -87,7 +63,7 @@ class DelayMap(Predictor):
         flat, places = rows.reshape(count, -1), (np.arange(stride)[:, None] - self.lags) * width + self.columns
         # Read once: a module's attributes take longer than a step's arithmetic.
         factors, coefficients, (low, high) = self.change.factors, self.change.coefficients, self.limits
-        kernel = self.kernel and (_gaussians(self.kernel.reach, self.kernel.centres), self.kernel.weights)
+        kernel = self.kernel and (gaussians(self.kernel.reach, self.kernel.centres), self.kernel.weights)
         with np.errstate(all="ignore"):
             for now in range(past, past + steps, stride):
                 inputs = flat[:, places + now * width].reshape(count * stride, -1)
@@ -231,7 +207,7 @@ class DelayRegression:
             # Each role counts alike in the distance, however many inputs it has.
             counts = np.bincount(roles)
             reach = design.width * np.sqrt(2 * counts[roles] * np.count_nonzero(counts))
-            solutions = _kernel_solutions(inputs, features, changes, reach, ridges)
+            solutions = kernel_solutions(inputs, features, changes, reach, ridges)
         elif design.differenced:
             solutions = [(each, None) for each in _differenced_solutions(design, features, changes, ridges)]
         else:
@@ -253,25 +229,3 @@ def _differenced_solutions(
     repeated = np.vstack([0 * variables[:1], 2 * np.kron(variables, (lags[season - 1] - lags[0])[:, None])])
     solutions = normalised_solutions(linear @ differences, changes - linear @ repeated, ridges)
     return [repeated + differences @ each for each in solutions]
-
-
-def _kernel_solutions(
-    inputs: np.ndarray, linear: np.ndarray, changes: np.ndarray, reach: np.ndarray, ridges: Sequence[float]
-) -> list[tuple[np.ndarray, Kernel | None]]:
-    """Ridge regression with a Gaussian plus a linear kernel, by Nystrom's method."""
-    centres = (spread_over(inputs, MOST_CENTRES) / reach).T
-    heights, count = _gaussians(reach, centres), centres.shape[1]
-    among = heights(centres.T * reach) + 1e-11 * count**0.5 * np.eye(count)
-    root = scipy.linalg.cholesky(among, lower=True, check_finite=False)
-    whitened = scipy.linalg.solve_triangular(root, heights(inputs).T, lower=True, check_finite=False)
-    scale = np.r_[1, np.full(linear.shape[1] - 1, 2 / math.sqrt(inputs.shape[1]))][:, None]
-    features = np.vstack([whitened, scale * linear.T])
-    gram, moments, solutions = features @ features.T, features @ changes, list[tuple[np.ndarray, Kernel | None]]()
-    for ridge in ridges:
-        ridged = gram + (ridge + 1e-15 * np.trace(gram)) * np.eye(len(gram))
-        solved = scipy.linalg.cho_solve(
-            scipy.linalg.cho_factor(ridged, check_finite=False), moments, check_finite=False
-        )
-        weights = scipy.linalg.solve_triangular(root.T, solved[:count], check_finite=False)
-        solutions.append((scale * solved[count:], Kernel(reach, centres, weights)))
-    return solutions

@@ -1,7 +1,7 @@
 """The fixed map between the user's numbers and what the weights see. It works on NumPy and on JAX arrays."""
 
-from itertools import combinations_with_replacement
-from typing import Any, NamedTuple, Self
+from itertools import combinations_with_replacement, product
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import scipy.linalg
@@ -11,15 +11,16 @@ from koopmake.data.drives import Drives
 from koopmake.data.limits import is_jax, namespace_of
 from koopmake.data.quantities import SAMPLED_VALUES, sampled_states
 from koopmake.data.splitting import Runs, embedded, whole_pieces, windows_of
+from koopmake.forecast.regression import Kernel, gaussians, kernel_solutions
 from koopmake.koopman.windows import Inputs
-from koopmake.storage.weights import restore_tree, tree_variables
+from koopmake.storage.weights import restore_tree, template_of, tree_variables
 
 PREFIX = "frame"
 TYPICAL_SIZE = 0.25
 """The root mean square of the paper's data, on which the recipes were tuned."""
 FAR_FROM_ZERO = 10.0
 """In deviations. A control that keeps nearer to zero is measured from zero, so that B u means what it says."""
-MOST_FEATURES = 12
+MOST_FEATURES, LARGEST_KERNEL_STATE = 12, 16
 FEATURE_DECAY = 0.4
 """Each higher order of the parameters is this much smaller, so that training prefers a plain dependence."""
 
@@ -86,12 +87,42 @@ class Past(NamedTuple):
     mean: np.ndarray
     factor: np.ndarray
     """These two are of the scaled vectors in training. The factor times its transpose is their covariance."""
+    kernel: Kernel | None = None
+    """Where one state settles its own past: what it adds to the linear guess at that past."""
 
     @classmethod
     def of(cls, delays: int, size: int, scaled: np.ndarray) -> Self:
         strengths, directions = scipy.linalg.svd(scaled - scaled.mean(axis=0), full_matrices=False)[1:]
         kept = slice(max(8, min(400, 4_000_000 // scaled.shape[1])))
-        return cls(delays, size, scaled.mean(axis=0), directions[kept].T * strengths[kept] / np.sqrt(len(scaled)))
+        past = cls(delays, size, scaled.mean(axis=0), directions[kept].T * strengths[kept] / np.sqrt(len(scaled)))
+        return past._with_kernel(scaled) if size <= LARGEST_KERNEL_STATE and len(scaled) >= 40 else past
+
+    def _with_kernel(self, scaled: np.ndarray) -> Self:
+        """If it halves the error on the last quarter of the vectors."""
+        states, head = (scaled - self.mean)[:, self.newest], 3 * len(scaled) // 4
+        misses = scaled - self.completed(scaled[:, self.newest], self.newest)
+
+        def fitted(rows: slice, width: float, ridge: float) -> Kernel:
+            reach = np.full(self.size, width * np.sqrt(2 * states.var(axis=0).sum()) + 1e-30)
+            return cast(
+                Kernel, kernel_solutions(states[rows], 0 * states[rows, :1], misses[rows], reach, [ridge])[0][1]
+            )
+
+        def error(options: tuple[float, float]) -> float:
+            kernel = fitted(slice(head), *options)
+            return float(
+                ((gaussians(kernel.reach, kernel.centres)(states[head:]) @ kernel.weights - misses[head:]) ** 2).sum()
+            )
+
+        errors = {options: error(options) for options in product((0.15, 0.5), (1e-10, 1e-3))}
+        best = min(errors, key=errors.__getitem__)
+        return (
+            self._replace(kernel=fitted(slice(None), *best)) if 2 * errors[best] < (misses[head:] ** 2).sum() else self
+        )
+
+    @property
+    def newest(self) -> slice:
+        return slice(first := len(self.mean) - self.width, first + self.size)
 
     @property
     def width(self) -> int:
@@ -104,6 +135,9 @@ class Past(NamedTuple):
             left * values / (values**2 + 1e-8 * values[0] ** 2 + np.finfo(float).tiny)
         )
         guess = self.mean + weights @ (right @ self.factor.T)
+        if self.kernel and known.start == self.newest.start:
+            states = scaled[..., : self.size] - self.mean[self.newest]
+            guess = guess + gaussians(self.kernel.reach, self.kernel.centres)(states) @ self.kernel.weights
         return namespace_of(scaled).concatenate([guess[..., : known.start], scaled, guess[..., known.stop :]], axis=-1)
 
 
@@ -165,9 +199,7 @@ class Frame(NamedTuple):
     @property
     def newest(self) -> slice:
         """Where its vector holds the present state."""
-        return (
-            slice(first := len(self.past.mean) - self.past.width, first + self.past.size) if self.past else slice(None)
-        )
+        return self.past.newest if self.past else slice(None)
 
     def vectors(self, run: np.ndarray) -> np.ndarray:
         """One for each sample that has its whole past."""
@@ -237,6 +269,7 @@ class Frame(NamedTuple):
             return kind(*[...] * len(kind._fields)) if f"{PREFIX}.{name}.{kind._fields[0]}" in dataset else None
 
         past = if_stored("past", Past)
+        past = past and past._replace(kernel=template_of(Kernel | None, dataset, f"{PREFIX}.past.kernel"))
         length = len(dataset[f"{PREFIX}.past.mean"]) if past else features
         template = cls(
             np.empty(length),

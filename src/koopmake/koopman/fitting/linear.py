@@ -185,6 +185,8 @@ class LinearSearch:
         self._lead_weights = (weights := 1 / np.arange(1, parts.horizon + 1)) / weights.sum()
         # What one more direction can gain by chance falls with the amount of validation data.
         self._rank_price = min(0.02, (sum(map(len, parts.validation)) * spread.varies.sum()) ** -0.5) / np.sqrt(delays)
+        # With delays there are more weights, which a part of the data can fit to the validation by luck.
+        self._skip_power = 1 if delays == 1 else 4
         self.candidates: list[Candidate] = []
         plainest, *others = self.fits.kinds
         whole = min(cast(Estimators, self.fits.estimators(0.0)).usable_rank, LARGEST_RANK)
@@ -221,7 +223,7 @@ class LinearSearch:
                 handicap = (
                     self.fits.kinds[estimator].handicap
                     * (1 + self._rank_price * model.rank)
-                    * CLEARLY ** (may_grow + (share > 0))
+                    * CLEARLY ** (may_grow + (share > 0) * self._skip_power)
                 )
                 choice = Choice(estimator, directions, share, may_grow)
                 self.candidates.append(Candidate(handicap * (error + ROUNDING_ERROR), error, model, choice, radius))

@@ -78,6 +78,11 @@ def _require_suited(data: Trajectories, settings: Fitting) -> None:
     )
 
 
+def _price(larger: Finalist, smaller: Finalist) -> float:
+    """On its error. A larger spectrum is harder to read, so it must earn its size."""
+    return math.sqrt(max(larger.rollout.weights.rank / smaller.rollout.weights.rank, 1))
+
+
 class Selection:
     def __init__(
         self,
@@ -209,45 +214,48 @@ class Selection:
         extended = self._trained("extended", delays, stage=1)
         for later in self._checkpoints[1:]:
             later.unlink(missing_ok=True)
-        # A larger spectrum is harder to read, so it must earn its size.
-        price = np.sqrt(extended.rollout.weights.rank / dense.rollout.weights.rank)
-        return extended if price * self.errors(extended).mean() < error else dense
+        return extended if _price(extended, dense) * self.errors(extended).mean() < error else dense
 
-    def _better(self, plain: Finalist, other: Finalist) -> Finalist:
-        """`other` must be clearly better. If only it has delays, it must also gain more than it loses from one state."""
+    def _from_one_state(self, finalist: Finalist) -> float:
+        forecast, trial = finalist.rollout.forecast, self.trial(finalist.rollout.frame.delays)
+        return trial.mean_error(lambda histories, ahead: forecast(histories[:, -1:], ahead))
+
+    def _is_better(self, other: Finalist, plain: Finalist) -> bool:
+        """Clearly so. If only `other` has delays, it must also gain more than it loses from one state."""
         own, theirs = plain.rollout.frame.delays, other.rollout.frame.delays
         before, after = (self.errors(each, max(own, theirs)) for each in (plain, other))
-        if not is_clearly_better(after, before):
-            return plain
-        if own > 1 or theirs == 1:
-            return other
-        from_one = self.trial(theirs).mean_error(
-            lambda histories, ahead: other.rollout.forecast(histories[:, -1:], ahead)
-        )
-        return other if from_one + after.mean() < 2 * before.mean() else plain
+        # One short validation can be ruled by one event. Where the survey's many blocks agree, a gain need not be steady.
+        if not is_clearly_better(after, before, is_expected=bool(other.fitting) and self.survey.is_clearly_nonlinear):
+            return False
+        price = _price(other, plain) if plain.fitting else 1
+        return own > 1 or theirs == 1 or price * (self._from_one_state(other) + after.mean()) < 2 * before.mean()
+
+    def _least_error(self, *finalists: Finalist) -> Finalist:
+        return min(finalists, key=lambda each: self.errors(each).mean())
 
     def finalists(self) -> tuple[dict[str, Finalist], str]:
         """The best linear model and the network, if one was worth training; and which of them is kept."""
-        given, survey = self._settings.delays, self.survey
-        plain = self._first
-        if self._by_mode and (self._settings.symmetries or self._settings.is_periodic):
-            plain = min(plain, self._by_mode, key=lambda each: self.errors(each).mean())
-        elif self._by_mode:
-            plain = self._better(plain, self._by_mode)
-        delays = given or (1 if self.is_invariant else survey.network_delays)
-        delayed = self._linear(survey.linear_delays) if not given and survey.linear_delays > 1 else None
-        network = self._network(delays, delayed if delayed and delays > 1 else plain)
-        if network and network.fitting and self._settings.symmetries and not self._by_mode:
-            # The network's start is the DMD that knows the symmetries.
-            plain = min(
-                plain,
-                self._least_growing(network.fitting.linear_start(), network.network),
-                key=lambda each: self.errors(each).mean(),
-            )
-        linear = self._better(plain, delayed) if delayed else plain
-        if network is None:
+        settings, survey, plain = self._settings, self.survey, self._first
+        if self._by_mode and (settings.symmetries or settings.is_periodic or self._is_better(self._by_mode, plain)):
+            plain = self._least_error(plain, self._by_mode)
+        linear = plain
+        if not settings.delays and survey.linear_delays > 1:
+            delayed = self._linear(survey.linear_delays)
+            is_proven = survey.is_whole and not (settings.rank or self.is_invariant)
+            linear = delayed if is_proven or self._is_better(delayed, plain) else plain
+        delays = settings.delays or (1 if self.is_invariant else survey.network_delays)
+        is_solved = linear is not plain and self._from_one_state(linear) < BEYOND_NETWORKS
+        if (network := self._network(delays, linear if delays > 1 or is_solved else plain)) is None:
             return {"DMD": linear}, "DMD"
-        if network.rollout.frame.delays == 1 and linear is delayed and self._better(plain, network) is network:
-            is_kept = self._better(network, linear) is network
-            return {"network": network, "DMD": plain if is_kept else linear}, "network" if is_kept else "DMD"
-        return {"network": network, "DMD": linear}, "network" if self._better(linear, network) is network else "DMD"
+        if network.fitting and settings.symmetries and not self._by_mode:
+            # The network's start is the DMD that knows the symmetries.
+            linear = plain = self._least_error(
+                plain, self._least_growing(network.fitting.linear_start(), network.network)
+            )
+        if delays == 1 and linear is not plain and self._is_better(network, plain):
+            return (
+                ({"network": network, "DMD": linear}, "DMD")
+                if self._is_better(linear, network)
+                else ({"network": network, "DMD": plain}, "network")
+            )
+        return {"network": network, "DMD": linear}, "network" if self._is_better(network, linear) else "DMD"

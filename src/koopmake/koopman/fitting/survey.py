@@ -19,6 +19,7 @@ from koopmake.forecast.fitting import LEAST_SAMPLES
 from koopmake.forecast.search import Candidate, Contest
 from koopmake.forecast.stepper import Series
 from koopmake.koopman.fitting.linear import CLEARLY, ROUNDING_ERROR, leading_directions
+from koopmake.koopman.fitting.verdict import CLEAR_GAIN
 from koopmake.koopman.frame import Frame
 
 MOST_DIRECTIONS, MOST_SAMPLES = 16, 8000
@@ -33,6 +34,9 @@ class Survey(NamedTuple):
     network_delays: int = 1
     errors: Mapping[tuple[str, bool], float] = MappingProxyType({})
     """Of the best regression of each family, with and without delays, over the variance."""
+    is_clearly_nonlinear: bool = False
+    is_whole: bool = False
+    """Whether it saw whole states, and not only their leading directions."""
 
     def error_of(self, family: str, delays: int) -> float:
         return self.errors.get((family, delays > 1), np.inf)
@@ -89,7 +93,14 @@ def surveyed(parts: Split, spread: Spread, drives: Drives) -> Survey:
         errors={key: float(np.mean(each.misses.astype(float) ** 2)) + ROUNDING_ERROR for key, each in best.items()}
     )
     plain, delayed = ((survey.error_of("linear", delays), survey.error_of("kernel", delays)) for delays in (1, 2))
-    if GAIN * delayed[0] < plain[0]:
+    costs = {
+        family: min((each.cost for each in tried if each.group.family == family), default=np.inf)
+        for family in ("linear", "kernel")
+    }
+    survey = survey._replace(
+        is_clearly_nonlinear=costs["kernel"] + np.log(CLEARLY) < costs["linear"], is_whole=size <= MOST_DIRECTIONS
+    )
+    if CLEAR_GAIN * delayed[0] < plain[0]:
         survey = survey._replace(linear_delays=best["linear", True].needs)
     # From one state, a model with delays knows only the linear part of the past. The past must be worth that loss.
     if ("kernel", True) in best and GAIN * (plain[0] + min(delayed)) < 2 * min(plain) + (GAIN - 1) * min(plain):

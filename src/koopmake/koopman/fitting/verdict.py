@@ -11,16 +11,16 @@ STRETCHES = 6
 LARGEST_LINEARITY_LOSS = 0.05
 
 
-def is_clearly_better(errors: np.ndarray, rival_errors: np.ndarray) -> bool:
+def is_clearly_better(errors: np.ndarray, rival_errors: np.ndarray, *, is_expected: bool = False) -> bool:
     """Of (window, lead). Neighbours share their luck, so the gain must hold across stretches of the windows, or of
-    the leads where the windows are few.
+    the leads where the windows are few, unless other evidence led us to expect it.
     """
     with np.errstate(all="ignore"):
         both = np.array([errors, rival_errors]).mean(axis=2 if len(errors) >= min(STRETCHES, errors.shape[1]) else 1).T
         stretches = np.array([part.mean(axis=0) for part in np.array_split(both, min(STRETCHES, len(both)))])
         gains = np.log(stretches[:, 1] / stretches[:, 0])
         is_steady = len(gains) == 1 or not gains.mean() < 2 * gains.std(ddof=1) / np.sqrt(len(gains))
-        return bool(CLEAR_GAIN * errors.mean() < rival_errors.mean() and is_steady)
+        return bool(CLEAR_GAIN * errors.mean() < rival_errors.mean() and (is_steady or is_expected))
 
 
 def _table(errors: pd.DataFrame, kept: str) -> list[str]:
