@@ -72,12 +72,25 @@ class Grid(NamedTuple):
         waves = self.wavenumbers()
         squares = (waves**2).sum(axis=1, keepdims=True)
         parts = [waves / np.sqrt(1 + squares), waves / (1 + squares), np.log1p(squares) / 4, 1 / (1 + squares)]
+        parts += [np.sin(n * np.log1p(squares) / 2 + n) for n in (2, 3, 4.5, 6.5)]
         return np.hstack([*parts, 1 / np.sqrt(1 + squares), squares / max(squares.max(), 1)]).astype(np.float32)
 
 
-def times(matrices: Any, spectra: Any) -> Any:
-    """(mode, out, in) and (..., mode, in) -> (..., mode, out). XLA is slow at many small matrix products."""
-    return (matrices[(None,) * (spectra.ndim - 2)] * spectra[..., None, :]).sum(axis=-1)
+def _as_real(matrices: Array) -> Array:
+    """(mode, out, in), to act on real parts and then imaginary ones. XLA multiplies those ten times faster."""
+    return jnp.block([[matrices.real, -matrices.imag], [matrices.imag, matrices.real]])
+
+
+def _by_real_rows(function: Callable[[Array], Array], spectra: Array) -> Array:
+    """Apply a function of (mode, row, real parts and then imaginary ones) to (..., mode, channel)."""
+    rows = spectra.reshape(-1, *spectra.shape[-2:])
+    result = function(jnp.concatenate([rows.real, rows.imag], axis=-1).swapaxes(0, 1)).swapaxes(0, 1)
+    return jax.lax.complex(*jnp.split(result, 2, axis=-1)).reshape(*spectra.shape[:-1], result.shape[-1] // 2)
+
+
+def times(matrices: Array, spectra: Array) -> Array:
+    """(mode, out, in) and (..., mode, in) -> (..., mode, out)"""
+    return _by_real_rows(lambda rows: jnp.einsum("moi,mri->mro", _as_real(matrices), rows), spectra)
 
 
 class ModeNetwork(eqx.Module):
@@ -140,18 +153,21 @@ class ModeDynamics(Dynamics):
         return self._whole().reshape(*self.grid.shape, *self.base.shape[2:])
 
     def advance(self, latent: Float[Array, "... rank"], steps: Any, most_steps: int) -> Array:
-        k, spectra = self.matrices(), self.grid.spectra(jnp.asarray(latent))[..., None, :, :]
-        steps = jnp.broadcast_to(steps, (*latent.shape[:-1], steps.shape[-1]))[..., None, None]
-        for bit in range(max(most_steps.bit_length(), 1)):
-            spectra = jnp.where((steps >> bit) & 1, times(k, spectra), spectra)
-            k = (k[..., None] * k[:, None]).sum(axis=2)
-        return self.grid.fields(spectra)
+        spectra = self.grid.spectra(jnp.asarray(latent))[..., None, :, :].repeat(steps.shape[-1], axis=-3)
+        steps = jnp.broadcast_to(steps, spectra.shape[:-2]).reshape(1, -1, 1)
+
+        def by_squaring(rows: Array) -> Array:
+            k = _as_real(self.matrices())
+            for bit in range(most_steps.bit_length()):
+                rows, k = jnp.where((steps >> bit) & 1, jnp.einsum("moi,mri->mro", k, rows), rows), k @ k
+            return rows
+
+        return self.grid.fields(_by_real_rows(by_squaring, spectra))
 
     def advance_part(self, latent: np.ndarray, fraction: float) -> np.ndarray:
         values, vectors = np.linalg.eig(self._on_host())
-        return self.grid.fields(
-            times(vectors * values[:, None] ** fraction @ np.linalg.pinv(vectors), self.grid.spectra(latent))
-        )
+        powers = vectors * values[:, None] ** fraction @ np.linalg.pinv(vectors)
+        return self.grid.fields((powers @ self.grid.spectra(latent)[..., None])[..., 0])
 
     def spectral_radius(self) -> float:
         return float(np.abs(np.linalg.eigvals(self._on_host())).max())
@@ -208,12 +224,17 @@ def _capped(matrices: np.ndarray, cap: float) -> np.ndarray:
     return capped
 
 
-def dmd_by_mode(grid: Grid, pairs: Pairs, features: np.ndarray | None) -> list[np.ndarray]:
-    """The least-squares matrices (mode, variable, variable), and then their slope along each of the features."""
+def dmd_by_mode(grid: Grid, pairs: Pairs, features: np.ndarray | None, *, is_near_rest: bool) -> list[np.ndarray]:
+    """The least-squares matrices (mode, variable, variable), and then their slope along each of the features.
+
+    Near rest, small states count most. A mode then has its own rate, and not that of the modes that force it.
+    """
+    sizes = np.mean(np.square(pairs[0], dtype=float), axis=1)
+    weights = 1 / (sizes / sizes.mean() + 0.01) if is_near_rest else np.ones(len(sizes))
     factors = np.column_stack([np.ones(len(pairs[0])), *([] if features is None else [features])])
     same, lagged = np.zeros((2, 1, 1, 1), complex)
     for rows in np.array_split(np.arange(len(factors)), -(-pairs[0].size // 10**6)):
-        now, later = (grid.spectra(states[rows].astype(float)).swapaxes(0, 1) for states in pairs)
+        now, later = (grid.spectra(weights[rows, None] * states[rows]).swapaxes(0, 1) for states in pairs)
         now = (factors[rows, :, None] * now[:, :, None]).reshape(*now.shape[:2], -1)
         same, lagged = same + now.conj().swapaxes(1, 2) @ now, lagged + now.conj().swapaxes(1, 2) @ later
     # A mode that holds only rounding decays at once.

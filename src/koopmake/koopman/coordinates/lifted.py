@@ -88,7 +88,7 @@ class LiftedCoordinates(Coordinates):
     def regressed(self, data: Windows) -> DrivenStep:
         now, later, inputs = data.sampled_steps(min(MOST_STEPS, MOST_PAIR_VALUES // self.shape[0]))
         extra = self.channels - self.variables
-        own = dmd_by_mode(self.grid, (now, later), inputs.features)
+        own = dmd_by_mode(self.grid, (now, later), inputs.features, is_near_rest=extra > 0)
         matrix, *slopes = (np.pad(part, ((0, 0), (0, extra), (0, extra))) for part in own)
         slowest = np.abs(np.linalg.eigvals(own[0])).max(axis=1, keepdims=True)
         decays, added = (
