@@ -70,23 +70,32 @@ ks:
 equivariant:
   data: {train: 3000, validation: 300, development: 500, test: 1000, solver_step: 0.002}
 
-# ks-dt*-best: one homotopy chain at rank 21.
+# ks-dt*-best: one homotopy chain of lifted models, with 8 channels at each of the 128 points.
+# `network` and `training` start from the recipe that `koopmake fit --architecture lifted` uses.
 best:
-  network: {architecture: dense, hidden_layers: 4, width: 192, activation: gelu}
+  network: {width: 48, filters: 16}
   training:
     steps: 8000
-    batch_size: 64
-    learning_rate: 2.0e-3
-    held_share: 0.3
-    regularisation: 3.0e-5
-    term_weights: {prediction: 4}
-    latest_start: 10
-    encoded_share: 0.25
-    reconstructed_share: 0.125
-    outer_share: 0.5
-    symmetries: [shift, reflect]
-    validate_every: 1000
-    validation_trajectories: 48
+    term_weights: {autoencoder: 0.1, linearity: 0.1}
+    symmetries: [reflect]
+    validate_every: 2000
+
+# beyond_fields: entries like those of `own`, each fitted with no option.
+fields:
+  allen_cahn:
+    simulate: &plane
+      equation: AllenCahn
+      parameters: {diffusivity: 0.05}
+      length: 6.283
+      points: 32
+      dimensions: 2
+      dt: 0.1
+      snapshots: 31
+      trajectories: 300
+  burgers:
+    simulate: {<<: *plane, equation: Burgers, parameters: {diffusivity: 0.1}}
+  gray_scott:
+    simulate: {<<: *plane, equation: GrayScott, parameters: {}, length: 0.5, dt: 2, offset: 0.4, amplitude: 0.3}
 
 # Your own files and equations: see examples/own.yaml.
 own: {}

@@ -22,7 +22,18 @@ burgers: &plain
   <<: *tiny
   training: &adam {<<: *brief, optimiser: adam}
 ks: *plain
-best: {network: *narrow, training: *adam}
+best:
+  network: {<<: *narrow, filters: 1, extra_channels: 1}
+  training: *adam
+fields:
+  allen_cahn:
+    simulate: {points: 8, snapshots: 4, trajectories: 7, wavenumbers: 2}
+    architecture: lifted
+    steps: 2
+    network: {<<: *narrow, filters: 1, extra_channels: 1}
+    training: {optimiser: adam}
+  burgers: &linear {simulate: {points: 8, snapshots: 4, trajectories: 7, wavenumbers: 2}, architecture: dmd}
+  gray_scott: *linear
 lorenz:
   protocol: {train_until: 5, starts: [5, 6], window: 1}
   seeds: 1

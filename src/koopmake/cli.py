@@ -4,15 +4,15 @@ import logging
 import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
 from koopmake.data.settings import Reading
-from koopmake.errors import KoopmakeError, exit_on_user_error
+from koopmake.errors import exit_on_user_error
+from koopmake.forecast.settings import Forecasting
 from koopmake.koopman.fitting.options import Fitting
 from koopmake.pipeline import store
 from koopmake.pipeline.process import configure_process
@@ -22,47 +22,26 @@ app = App(
     name="koopmake", help="Koopman autoencoders and chaotic forecasters.", default_parameter=Parameter(negative=())
 )
 
+LISTS = ("var", "missing", "controls", "parameters")
 SINGULAR_FLAGS = {"symmetries": "--symmetry"}
-REPORT_KINDS = ("pdf", "png", "svg")
-UNPRINTED = ("lineage", "layout", "remarks")
 PACKAGE = Path(__file__).parent
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
+OptionalOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
+Values = Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)]
 Axis = Annotated[str | None, Parameter(allow_leading_hyphen=True)]
 
 
 def _split_at_commas(options: dict[str, Any]) -> dict[str, Any]:
     """These may be repeated, hold commas, or both."""
-    return options | {name: ",".join(options.pop(name)) for name in ("var", "missing") if options.get(name)}
-
-
-def _require_safe_output(output: Path, inputs: Iterable[Path], *, writes_model: bool = False) -> None:
-    """Before any work is done. A model replaces only a model, and nothing else replaces one."""
-    from koopmake.data.readers import ARRAYS, TEXT, WORKBOOKS
-    from koopmake.storage.netcdf import open_dataset
-
-    if output.is_dir():
-        raise KoopmakeError(f"The output {output} is a folder. Give the name of a file.")
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise KoopmakeError(f"The output {output} is also an input, which would be lost. Choose another name.")
-    if writes_model and output.suffix.lower() in (*TEXT, *ARRAYS, *WORKBOOKS, ".gz"):
-        raise KoopmakeError(f"A model is a netCDF file, and {output} is the name of data. End it in .nc.")
-    holds_model = writes_model
-    with suppress(KoopmakeError), open_dataset(output, decode_cf=False) as earlier:
-        holds_model = "format_version" in earlier.attrs
-    if holds_model != writes_model:
-        raise KoopmakeError(
-            f"{output} holds {'a model' if holds_model else 'data'}, which would be lost. Choose another name."
-        )
-    folder = next(parent for parent in output.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise KoopmakeError(f"{output} cannot be written, as {folder} is not a writable folder. Choose another place.")
+    return options | {name: ",".join(options.pop(name)) for name in LISTS if options.get(name)}
 
 
 def _with_options(settings: type[Settings]) -> Callable[[Kind], Kind]:
     """Give a command that takes `**options` a flag for each field of `settings`."""
 
     def flag(name: str, hint: Any) -> Any:
-        hint, is_signed = tuple[str, ...] if name == "missing" else hint, name.endswith(("axis", "missing"))
+        hint = {"missing": tuple[str, ...], "network": str | None, "training": str | None}.get(name, hint)
+        is_signed = name.endswith(("axis", "missing"))
         return Annotated[hint, Parameter(name=SINGULAR_FLAGS.get(name), allow_leading_hyphen=is_signed)]
 
     def decorate(command: Kind) -> Kind:
@@ -78,7 +57,7 @@ def _report_deleted(paths: list[Path]) -> None:
 
 @app.command
 @_with_options(Fitting)
-def fit(data: list[Path], /, *, output: Output, **options: Any) -> None:
+def fit(data: list[Path], /, *, output: Output, validation: list[Path] | None = None, **options: Any) -> None:
     """Learn a Koopman model from your own data, and test it against DMD, the mean and persistence.
 
     Parameters
@@ -87,20 +66,42 @@ def fit(data: list[Path], /, *, output: Output, **options: Any) -> None:
         One or more .nc, .npy, .npz, .mat, .csv or .xlsx files.
     output
         The model file to write, such as model.nc.
+    validation
+        A file of held-out data of your own. All of DATA then trains.
     """
     settings = Fitting.checked(_split_at_commas(options))
-    _require_safe_output(output, data, writes_model=True)
-    from koopmake.data.runs import trajectories_of
+    from koopmake import commands
 
-    trajectories = trajectories_of(data, settings)
-    # Imported only now, so that bad data is refused at once.
-    from koopmake.koopman.fitting.fit import checkpoint_in, fit_dataset
-    from koopmake.storage.netcdf import write_dataset
+    commands.fit(data, validation or [], settings, output)
 
-    with checkpoint_in(output.parent, trajectories, settings) as checkpoint:
-        model = fit_dataset(trajectories, settings, name=output.name, checkpoint=checkpoint, is_watched=True)
-        write_dataset(model.assign_attrs(data=", ".join(path.name for path in data)), output)
-    print(f"Wrote {output}.")
+
+@app.command
+@_with_options(Forecasting)
+def fit_forecaster(
+    data: list[Path],
+    /,
+    *,
+    output: Output,
+    validation: list[Path] | None = None,
+    method_options: str = "{}",
+    **options: Any,
+) -> None:
+    """Fit the best forecaster that we can to a series, and test it against the mean and persistence.
+
+    Parameters
+    ----------
+    data
+        One or more .nc, .npy, .npz, .mat, .csv or .xlsx files.
+    output
+        The model file to write, such as forecaster.nc.
+    validation
+        A file of held-out data of your own.
+    method_options
+        Those of a named method, such as '{size: 500}'.
+    """
+    from koopmake import commands
+
+    commands.fit_forecaster(data, validation or [], _split_at_commas(options), method_options, output)
 
 
 @app.command
@@ -112,25 +113,34 @@ def predict(
     output: Output,
     steps: int | None = None,
     times: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None,
+    level: Annotated[float | None, Parameter(name=["--level", "--band"])] = None,
+    controls: Path | None = None,
+    parameters: Values = None,
     reencode_every: int | None = None,
     var: list[str] | None = None,
     time_axis: Axis = None,
     start_index: int | None = None,
 ) -> None:
-    """Forecast from one state or many, in your data's shape, units and coordinates.
+    """Forecast by either kind of model, in your data's shape, units and coordinates.
 
     Parameters
     ----------
     model
         A model file.
     start
-        A file with the states, or with a series whose last sample is the start.
+        A file with a series to go on from or, for a Koopman model, with one state or many.
     output
         The .nc, .npy, .npz, .mat or .csv file to write.
     steps
         How many time steps ahead.
     times
-        In place of --steps: any times after the start.
+        For a Koopman model, in place of --steps: any times after the start.
+    level
+        Also write the band that should hold this share of the truth, such as 0.9.
+    controls
+        A file with a row of controls for every state, given or forecast. By default, START.
+    parameters
+        Their values, such as nu=0.3. By default, those in START.
     reencode_every
         Decode and encode again after this many steps. The forecast is then no longer linear.
     var
@@ -140,26 +150,73 @@ def predict(
     start_index
         The sample of a series to start from, counted from the oldest. By default, the latest.
     """
-    from koopmake.data.states import read_start
-    from koopmake.data.writers import require_writable_kind, write_forecast
-    from koopmake.koopman.model import KoopmanModel
-    from koopmake.loading import load
-
     reading = Reading.checked(_split_at_commas({"var": var or (), "time_axis": time_axis}))
-    _require_safe_output(output, [model, start])
-    require_writable_kind(output)
-    if not isinstance(loaded := load(model), KoopmanModel):
-        raise KoopmakeError(f"{model} is a forecaster. Use it in Python: koopmake.load(path).forecast(...).")
-    states = read_start(start, reading, loaded.reading, loaded.layout, start_index)
-    forecast = loaded.predict(states, steps, times=times, reencode_every=reencode_every)
-    kind = f"re-encoded every {reencode_every} steps" if reencode_every else "linear"
-    write_forecast(forecast.assign_attrs(model=model.name, forecast=kind), loaded.layout, loaded.clock, output)
-    print(f"Wrote {output}: {forecast.sizes[loaded.layout.time_name]} times, {kind}.")
+    from koopmake import commands
+
+    request = commands.Request(steps, times, level, controls, commands.parameter_values(parameters), reencode_every)
+    commands.predict(model, start, reading, start_index, request, output)
 
 
 @app.command
-def inspect(model: Path, /, *, output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None) -> None:
-    """Print a model's settings, provenance, errors and spectral radius, and draw its report.
+def estimate(
+    model: Path,
+    observations: Path,
+    /,
+    *,
+    output: Output,
+    noise: float | None = None,
+    uncertainty: bool = False,
+    controls: Path | None = None,
+    parameters: Values = None,
+) -> None:
+    """Fill in and denoise a series from a few sensors or with gaps, by a Koopman model.
+
+    Parameters
+    ----------
+    model
+        A model file.
+    observations
+        A series in which what was not measured is blank or left out.
+    output
+        The .nc, .npy, .npz, .mat or .csv file to write.
+    noise
+        The measurements' standard deviation. By default it is found from them.
+    uncertainty
+        Also write the estimate's standard deviation.
+    controls
+        A file with a row of controls for every sample. By default, OBSERVATIONS.
+    parameters
+        Their values, such as nu=0.3. By default, those in OBSERVATIONS.
+    """
+    from koopmake import commands
+
+    options = {"noise": noise, "uncertainty": uncertainty, "parameters": commands.parameter_values(parameters)}
+    commands.estimate(model, observations, controls, options, output)
+
+
+@app.command
+def evaluate(model: Path, data: list[Path], /, *, horizon: int | None = None, output: OptionalOutput = None) -> None:
+    """Print the errors of either kind of model on other data, beside those of the mean and of persistence.
+
+    Parameters
+    ----------
+    model
+        A model file.
+    data
+        One or more files like those that it was fitted to.
+    horizon
+        The most steps ahead. By default, as in the fit.
+    output
+        A .csv or .nc file for the errors at every lead time.
+    """
+    from koopmake import commands
+
+    commands.evaluate(model, data, horizon, output)
+
+
+@app.command
+def inspect(model: Path, /, *, output: OptionalOutput = None) -> None:
+    """Print a model's settings, provenance, errors and leading modes, and draw its report.
 
     Parameters
     ----------
@@ -168,31 +225,9 @@ def inspect(model: Path, /, *, output: Annotated[Path | None, Parameter(name=["-
     output
         The .pdf, .png or .svg file to draw. By default, MODEL-report.pdf in the current folder.
     """
-    from koopmake.koopman.fitting.verdict import verdict
-    from koopmake.koopman.model import KoopmanModel
-    from koopmake.loading import load
-    from koopmake.storage.files import write_files
-    from koopmake.studies.own.report import draw_report, report_numbers
-    from koopmake.studies.style import render
+    from koopmake import commands
 
-    _require_safe_output(report := output or Path(f"{model.stem}-report.pdf"), [model])
-    if (kind := report.suffix[1:].lower()) not in REPORT_KINDS:
-        raise KoopmakeError(f"The report {report} should end in one of: {', '.join(REPORT_KINDS)}.")
-    loaded = load(model)
-    for key, value in loaded.dataset.attrs.items():
-        if key not in UNPRINTED and value != "":
-            print(f"{key}: {value}")
-    if not isinstance(loaded, KoopmanModel):
-        return
-    radius = loaded.weights.dynamics.spectral_radius()
-    print(f"state: {loaded.layout.describe()}")
-    print(f"spectral radius: {radius:.6f} ({'some modes grow' if radius > 1 else 'no mode grows'})")
-    if "held_out_error" in loaded.dataset:
-        print(verdict(loaded.dataset))
-    elif "validation_loss" in loaded.dataset:
-        print(f"lowest total validation loss: {float(loaded.dataset.validation_loss.sum('term').min()):.3g}")
-    write_files({report.suffix: render(draw_report, report_numbers(loaded), kind)}, report)
-    print(f"Wrote {report}.")
+    commands.inspect(model, output or Path(f"{model.stem}-report.pdf"))
 
 
 @app.command(help_flags=[], version_flags=[])

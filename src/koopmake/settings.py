@@ -2,10 +2,12 @@
 
 import inspect
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import reduce, wraps
 from typing import Annotated, Any, Concatenate, ParamSpec, Self, TypeVar, cast, get_type_hints
 
+import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from koopmake.errors import KoopmakeError
@@ -89,6 +91,16 @@ def merged(*layers: dict[str, Any]) -> dict[str, Any]:
         return under | {key: lay(under.get(key), value) for key, value in over.items()}
 
     return reduce(lay, layers, {})
+
+
+def keys_in(given: Any) -> Any:
+    """A section of settings, which the command line gives as YAML."""
+    if not isinstance(given, str):
+        return given
+    with suppress(yaml.YAMLError):
+        if isinstance(section := yaml.safe_load(given), dict):
+            return section
+    raise ValueError("should be keys and values, such as '{width: 64}'")
 
 
 def one_of(table: Collection[str]) -> AfterValidator:

@@ -85,9 +85,8 @@ class FittedModel(ABC):
         `controls` has a row for every state, given or forecast. `parameters` is shaped (..., parameter).
         """
         given = read_history(history, self.reading, self.layout, self.clock)
-        return given.restore(
-            self.following(given, steps, controls, self.parameters_for(parameters, history, given.shape)), 1
-        )
+        forecast = self.following(given, steps, controls, self.parameters_for(parameters, history, given.shape))
+        return given.restore(forecast, np.arange(1, steps + 1))
 
     def interval(
         self, history: Any, steps: int, level: float = 0.9, *, controls: Any = None, parameters: Any = None
@@ -96,7 +95,8 @@ class FittedModel(ABC):
         given = read_history(history, self.reading, self.layout, self.clock)
         width = self.half_width(given, steps, level)
         forecast = self.following(given, steps, controls, self.parameters_for(parameters, history, given.shape))
-        return given.restore(forecast - width, 1), given.restore(forecast + width, 1)
+        leads = np.arange(1, steps + 1)
+        return given.restore(forecast - width, leads), given.restore(forecast + width, leads)
 
     def evaluate(
         self, data: Any, horizon: int | None = None, *, controls: Any = None, parameters: Any = None
@@ -156,19 +156,24 @@ class FittedModel(ABC):
             require_finite(block[len(run) - first :, self.layout.size :], "The forecast's part of controls")
         return rows
 
+    def histories_and_drives(
+        self, given: History, steps: int, controls: Any, parameters: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As a `Forecast` takes them."""
+        # Without controls, nothing ahead needs a row of its own.
+        rows, size = (
+            self.driven_rows(given, steps * bool(self.drives.controls), controls, parameters, self.reach(given)),
+            self.layout.size,
+        )
+        if self.drives.controls:
+            return rows[:, : rows.shape[1] - steps], rows[:, rows.shape[1] - steps :, size:]
+        return rows, np.broadcast_to(rows[:, -1:, size:], (len(rows), steps, self.drives.count))
+
     def following(self, given: History, steps: int, controls: Any, parameters: np.ndarray) -> np.ndarray:
         """(..., step, feature)"""
         steps = checked_steps(steps, bytes_per_step=8 * math.prod(given.shape) * self.layout.size)
-        # Without controls, nothing ahead needs a row of its own.
-        rows = self.driven_rows(given, steps * bool(self.drives.controls), controls, parameters, self.reach(given))
-        if self.drives.controls:
-            histories, ahead = rows[:, : rows.shape[1] - steps], rows[:, rows.shape[1] - steps :, self.layout.size :]
-        else:
-            histories, ahead = (
-                rows,
-                np.broadcast_to(rows[:, -1:, self.layout.size :], (len(rows), steps, self.drives.count)),
-            )
-        return self.continued(histories, ahead).reshape(*given.shape, steps, self.layout.size)
+        forecast = self.continued(*self.histories_and_drives(given, steps, controls, parameters))
+        return forecast.reshape(*given.shape, steps, self.layout.size)
 
     def reach(self, given: History) -> int:
         """How many samples of these histories are needed."""

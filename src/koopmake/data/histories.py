@@ -32,8 +32,8 @@ class History(NamedTuple):
     """Each is (time, feature), with NaN where nothing was measured."""
     shape: tuple[int, ...]
     """Of the runs."""
-    restore: Callable[[np.ndarray, int], Any]
-    """Gives samples (..., time, feature) the history's form. The number is the first's lead: 1 for a forecast."""
+    restore: Callable[[np.ndarray, np.ndarray], Any]
+    """Gives samples (..., time, feature) the history's form. Their leads count steps from its last sample."""
 
 
 def clock_for(record: Record, clock: Clock) -> Clock:
@@ -60,7 +60,7 @@ def _array_history(history: Any, layout: Layout) -> History:
         history = array.reshape(*array.shape[: array.ndim - len(tail)], *state.shape)
     states = read_states(history, layout, allows_gaps=True)
 
-    def restore(flat: np.ndarray, _: int) -> Any:
+    def restore(flat: np.ndarray, _: np.ndarray) -> Any:
         result = states.result(flat, layout)
         return result if tail is None else result.reshape(*flat.shape[:-1], *tail)
 
@@ -72,17 +72,20 @@ def history_of(record: Record, clock: Clock, form: Any = None, *, last: int = -1
     layout, own = record.layout, clock_for(record, clock)
     start = at_sample(record, last, is_trimmed=is_trimmed)
     runs = record.runs(LONGEST_GAP, is_trimmed=is_trimmed)
-    if last != -1:
-        ends = [(first, first + last % (stop - first)) for _, first, stop in record.spans()]
-        lengths = [
-            1 + end - first + np.minimum(record.skips[first + 1 : end + 1], LONGEST_GAP).sum() for first, end in ends
+    spans = zip(record.spans(is_trimmed=is_trimmed), record.spans(is_trimmed=False), strict=True)
+    for number, ((_, first, stop), (_, beginning, _)) in enumerate(spans):
+        end = first + last % (stop - first)
+        runs[number] = runs[number][
+            : 1 + end - first + np.minimum(record.skips[first + 1 : end + 1], LONGEST_GAP).sum()
         ]
-        runs = [run[:length] for run, length in zip(runs, lengths, strict=True)]
+        # Empty samples in front still count as rows, to which controls belong.
+        if first > beginning:
+            runs[number] = np.pad(runs[number], ((first - beginning, 0), (0, 0)), constant_values=np.nan)
 
-    def restore(flat: np.ndarray, lead: int) -> Any:
-        elapsed = own.dt * (lead + np.arange(flat.shape[-2]))
+    def restore(flat: np.ndarray, leads: np.ndarray) -> Any:
+        elapsed = own.dt * leads
         samples = read_states(start, layout, allows_gaps=True).timed(flat, layout, own, elapsed)
-        is_timeless = record.times is None and form is not None
+        is_timeless = record.times is None and not isinstance(form, str | Path | None)
         return _shaped_like(samples.drop_vars(layout.time_name) if is_timeless else samples, form, layout, own)
 
     return History(runs, record.labels.shape, restore)

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from collections.abc import Mapping
 from functools import cache, partial
 from pathlib import Path
 
@@ -78,16 +79,26 @@ def _write_netcdf(forecast: xr.Dataset, path: Path) -> None:
     write_dataset(forecast.assign_attrs(Conventions="CF-1.11"), path)
 
 
-def write_forecast(forecast: xr.Dataset, layout: Layout, clock: Clock, path: Path) -> None:
+def write_forecast(
+    forecast: xr.Dataset, layout: Layout, clock: Clock, path: Path, companions: Mapping[str, xr.Dataset]
+) -> None:
+    """`companions`, such as the edges of a band, are written beside it with their key at the end of each name."""
     suffix = path.suffix.lower()
     if suffix == ".csv":
-        table = as_table(forecast, layout, clock)
+        tables = (
+            as_table(each, layout, clock).iloc[:, -layout.whole_size :].add_suffix(f"_{key}")
+            for key, each in companions.items()
+        )
+        table = pd.concat([as_table(forecast, layout, clock), *tables], axis=1)
         for column, values in enumerate(table.dtypes):
             if values.kind == "O":
                 table.isetitem(column, table.iloc[:, column].map(_as_text))
         with replacing(path) as scratch:
             table.rename(columns=_as_text).to_csv(scratch, index=False, lineterminator="\n", encoding="utf-8")
         return
+    forecast = forecast.assign(
+        {f"{name}_{key}": values for key, each in companions.items() for name, values in each.items()}
+    )
     forecast = _in_utc(forecast.transpose(..., layout.time_name) if layout.time_is_last else forecast)
     if suffix == ".nc":
         _write_netcdf(forecast, path)

@@ -18,7 +18,7 @@ from koopmake.data.splitting import Runs, whole_pieces
 from koopmake.errors import KoopmakeError
 from koopmake.forecast.forecaster import Forecaster
 from koopmake.forecast.search import Contest
-from koopmake.forecast.settings import AUTO, HISTORY, METHODS, Forecasting
+from koopmake.forecast.settings import AUTO, HISTORY, METHODS, Forecasting, settled
 from koopmake.forecast.stepper import Series, Stepper
 from koopmake.seeds import random_stream
 from koopmake.storage.fingerprint import code_fingerprint
@@ -172,22 +172,6 @@ def forecaster_dataset(
     parts = [xr.Dataset(fitted.variables), data.layout.to_dataset(), bounds.to_dataset(), fitted.assessment]
     parts += [Bands.of(fitted.misses, spread, bounds.growth > 0).to_dataset()] if fitted.misses else []
     return xr.merge(parts, combine_attrs="no_conflicts").assign_attrs(as_attrs(attrs))
-
-
-def settled(given: dict[str, Any], field: VectorField | None = None) -> tuple[Forecasting, dict[str, Any]]:
-    """The options that every method has, and the method's own. The reservoir's own, given alone, choose it."""
-    options = {key: value for key, value in given.items() if key not in Forecasting.model_fields}
-    settings = Forecasting.checked({key: value for key, value in given.items() if key not in options})
-    if settings.method == AUTO and options:
-        settings = settings.model_copy(update={"method": "reservoir"})
-    if settings.method not in (*METHODS, AUTO):
-        raise KoopmakeError(f"There is no method {settings.method!r}. Choose from: {', '.join([*METHODS, AUTO])}.")
-    if (settings.method == "hybrid") != callable(field):
-        raise KoopmakeError("The hybrid, and no other method, needs vector_field: a function from u to du/dt.")
-    for key in ("horizon", "candidates", "controls", "parameters") if settings.method != AUTO else ():
-        if key in given:
-            raise KoopmakeError(f"The method {settings.method!r} takes no {key}. Leave the method at {AUTO!r}.")
-    return settings, options
 
 
 def fit_forecaster(

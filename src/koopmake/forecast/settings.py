@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar, get_args
 from pydantic import BeforeValidator, Field
 
 from koopmake.data.settings import Reading
+from koopmake.errors import KoopmakeError
 from koopmake.settings import Count, Kinds, NonNegative, Positive, Settings, Whole
 
 Value = TypeVar("Value")
@@ -102,3 +103,19 @@ class Forecasting(Reading):
         tuple[Family, ...], Field(min_length=1, description="For auto: the families that it tries.")
     ] = get_args(Family)
     seed: Annotated[Whole, Field(description="For the reservoir and the networks.")] = 0
+
+
+def settled(given: dict[str, Any], field: object = None) -> tuple[Forecasting, dict[str, Any]]:
+    """The options that every method has, and the method's own. The reservoir's own, given alone, choose it."""
+    options = {key: value for key, value in given.items() if key not in Forecasting.model_fields}
+    settings = Forecasting.checked({key: value for key, value in given.items() if key not in options})
+    if settings.method == AUTO and options:
+        settings = settings.model_copy(update={"method": "reservoir"})
+    if settings.method not in (*METHODS, AUTO):
+        raise KoopmakeError(f"There is no method {settings.method!r}. Choose from: {', '.join([*METHODS, AUTO])}.")
+    if (settings.method == "hybrid") != callable(field):
+        raise KoopmakeError("The hybrid, and no other method, needs vector_field: a function from u to du/dt.")
+    for key in ("horizon", "candidates", "controls", "parameters") if settings.method != AUTO else ():
+        if key in given:
+            raise KoopmakeError(f"The method {settings.method!r} takes no {key}. Leave the method at {AUTO!r}.")
+    return settings, options

@@ -240,11 +240,15 @@ class KoopmanModel(FittedModel):
         has_gap = any(np.isnan(run[-self.delays :]).any() for run in given.runs)
         return max(self.delays, FILTERED_HISTORY) if has_gap else self.delays
 
-    def continued(self, histories: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+    def drives_from(self, histories: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+        """From the last sample's row on. That row is enough if only parameters drive it."""
         drives = histories[:, -1:, self.layout.size :]
         if self.drives.controls:
             require_finite(drives := np.concatenate([drives, ahead], axis=1), "controls")
-        return self.from_rows(histories, drives, np.arange(1, ahead.shape[1] + 1))
+        return drives
+
+    def continued(self, histories: np.ndarray, ahead: np.ndarray) -> np.ndarray:
+        return self.from_rows(histories, self.drives_from(histories, ahead), np.arange(1, ahead.shape[1] + 1))
 
     def _smoothed(self, runs: Sequence[np.ndarray], noise: float | None) -> Iterator[Smoother]:
         """The first run finds the levels of noise for all."""
@@ -296,7 +300,7 @@ class KoopmanModel(FittedModel):
             )
             results.append([states, smoother.deviations()] if uncertainty else [states])
         restored = [
-            given.restore(np.reshape(part, (*given.shape, length, -1)), 1 - length)
+            given.restore(np.reshape(part, (*given.shape, length, -1)), np.arange(1 - length, 1))
             for part in zip(*results, strict=True)
         ]
         return tuple(restored) if uncertainty else restored[0]

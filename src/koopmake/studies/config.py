@@ -62,6 +62,14 @@ class OwnEntry(Fitting):
         return self
 
 
+class FieldEntry(OwnEntry):
+    @model_validator(mode="after")
+    def _is_a_plane(self) -> Self:
+        if not self.simulate or self.simulate.dimensions != 2:
+            raise ValueError("should simulate in two dimensions")
+        return self
+
+
 class IdentityTrials(Settings):
     trials: Annotated[Count, Field(ge=6, le=10_000)]
     steps: Count
@@ -89,6 +97,7 @@ class Config(Settings):
     ks: Study
     equivariant: Study
     best: Recipes
+    fields: Annotated[dict[OwnName, FieldEntry], Field(min_length=1)]
     lorenz: Lorenz
     own: dict[OwnName, OwnEntry] = Field(default_factory=dict)
     cluster: Cluster

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from koopmake.koopman.settings import EQUIVARIANT
+from koopmake.koopman.settings import EQUIVARIANT, LIFTED
 from koopmake.pipeline.graph import Graph
 from koopmake.pipeline.job import makers_of
 from koopmake.pipeline.layers import ConfigLayer, read_layers, read_yaml
 from koopmake.settings import merged
 from koopmake.studies import claims
-from koopmake.studies.beyond import accuracy
+from koopmake.studies.beyond import accuracy, fields
 from koopmake.studies.config import Config, check_overrides
 from koopmake.studies.lorenz import forecaster_results, pinn_results
 from koopmake.studies.lorenz.jobs import lorenz_jobs
@@ -31,6 +31,7 @@ TOPICS: dict[str, Topic] = {
     "Lorenz-63": forecaster_results.results,
     "Lorenz-63 by PINNs": pinn_results.results,
     "Beyond the paper": accuracy.results,
+    "Fields in two dimensions": fields.results,
     "Claims": claims.results,
 }
 
@@ -39,7 +40,8 @@ class Plan(Graph):
     """Making a plan checks the whole configuration, before any job starts."""
 
     def __init__(self, shipped_config: Path, overrides: ConfigLayer, own_config: Path | None = None) -> None:
-        layers = [{"equivariant": EQUIVARIANT.model_dump()}, *read_layers(shipped_config, overrides, own_config)]
+        recipes = {"equivariant": EQUIVARIANT.model_dump(), "best": LIFTED.model_dump()}
+        layers = [recipes, *read_layers(shipped_config, overrides, own_config)]
         self.config = config = Config.checked(merged(*layers))
         check_overrides(layers)
         published = read_yaml(shipped_config / "published.yaml")
@@ -47,7 +49,7 @@ class Plan(Graph):
         self.topics = {topic: results(config, published) for topic, results in TOPICS.items()}
         self.topics["Your own data"] = self.own_results
         self.results = [result for results in self.topics.values() for result in results]
-        jobs = [*lorenz_jobs(config), *(job for result in self.results for job in result.jobs())]
+        jobs = [*lorenz_jobs(config), *fields.jobs(config), *(job for result in self.results for job in result.jobs())]
         super().__init__(
             config.preset, koopman_makers(config, layers) | own_makers | makers_of(jobs), config.seeds.repeats
         )

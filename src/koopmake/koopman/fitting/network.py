@@ -34,7 +34,7 @@ FEWEST_STEPS, STEPS_PER_WINDOW = 1500, 10
 LOST_ENERGY = 1e-6
 LARGEST_CHOSEN_RANK, EXTENDED_RANK = 32, 32
 ROWS_AT_ONCE = 256
-BATCH_POINTS, TRAINING_POINTS, VALIDATION_POINTS = 4096, 20_000_000, 32_768
+BATCH_POINTS, TRAINING_POINTS, VALIDATION_POINTS = 4096, 16_000_000, 32_768
 """The lifted model's budgets, in points of the grid: of a step's forecasts, of all of them, and of a validation."""
 
 log = logging.getLogger(__name__)
@@ -116,14 +116,7 @@ def _recipe(settings: Fitting, architecture: str, windows: int, grid: tuple[int,
     if grid:
         points = math.prod(grid)
         batch = int(np.clip(BATCH_POINTS // points, 2, usual.batch_size))
-        needed = min(
-            needed if settings.quick else usual.steps,
-            max(
-                QUICK.training.steps,
-                2 * FEWEST_STEPS * BATCH_POINTS * 4 // max(batch * points, BATCH_POINTS * 4),
-                TRAINING_POINTS // (batch * points),
-            ),
-        )
+        needed = needed if settings.quick else max(FEWEST_STEPS, TRAINING_POINTS // (batch * points))
         network = {"grid": grid, "extra_channels": max(LIFTED.network.extra_channels, 2 * variables)}
         training |= {
             "batch_size": batch,

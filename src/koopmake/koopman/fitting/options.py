@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
-import yaml
 from pydantic import BeforeValidator, Field, model_validator
 
 from koopmake.data.settings import Reading
 from koopmake.koopman.settings import DENSE, EQUIVARIANT, EXTENDED, LIFTED, QUICK, Recipe, Symmetry
-from koopmake.settings import Count, Kinds, Whole, merged, one_of
+from koopmake.settings import Count, Kinds, Whole, keys_in, merged, one_of
 
 LARGEST_RANK, MOST_DELAYS = 256, 1000
 Rank = Annotated[Count, Field(le=LARGEST_RANK)]
@@ -27,9 +26,7 @@ FIT_ARCHITECTURES: Kinds[Architecture] = {
     "lifted": Architecture(LIFTED, LIFTED, is_periodic=True),
     "equivariant": Architecture(EQUIVARIANT, EQUIVARIANT, is_periodic=True),
 }
-Keys = Annotated[
-    dict[str, Any] | None, BeforeValidator(lambda given: yaml.safe_load(given) if isinstance(given, str) else given)
-]
+Keys = Annotated[dict[str, Any] | None, BeforeValidator(keys_in)]
 
 
 class Fitting(Reading):

@@ -100,7 +100,7 @@ LOOKS: dict[str, dict[str, Any]] = {
     "DMD": {"label": "Linear DMD", "color": GREY, "marker": "v", "linestyle": "none"},
     "published": {"label": "Published, better rank", "color": BLACK, "marker": "o", **PUBLISHED},
     "reproduced": {"label": "Reproduced, better rank", "color": BLUE, "marker": "o", "linestyle": "none"},
-    "beyond": {"label": "Equivariant (Burgers), best (KS)", "color": VERMILION, "marker": "D", "linestyle": "none"},
+    "beyond": {"label": "Equivariant (Burgers), lifted (KS)", "color": VERMILION, "marker": "D", "linestyle": "none"},
 }
 
 
@@ -151,7 +151,8 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             {"table": "tables/beyond_accuracy.nc"},
             _draw_best_losses,
             title="Accuracy",
-            caption="The pooled test prediction loss of purely linear forecasts.",
+            caption="The pooled test prediction loss of purely linear forecasts. The paper's models have a latent state "
+            "of 21 or 128 values, the equivariant one of 128, and the lifted ones of 1,024.",
         ),
         Result("beyond_accuracy", _accuracy_table, _measured(compared), settings={"published": shown}),
         Result(

@@ -68,7 +68,7 @@ def _draw_ranks(numbers: xr.Dataset) -> Figure:
     return figure
 
 
-def _source(name: str, entry: OwnEntry, seeds: Seeds) -> tuple[list[Job], dict[str, Any], int]:
+def source_of(name: str, entry: OwnEntry, seeds: Seeds) -> tuple[list[Job], dict[str, Any], int]:
     """The job that simulates the data, if any; the settings that identify its files; and its size."""
     paths = {key: Path(file).expanduser() for key in ("file", "validation") if (file := getattr(entry, key))}
     for key, path in paths.items():
@@ -82,28 +82,32 @@ def _source(name: str, entry: OwnEntry, seeds: Seeds) -> tuple[list[Job], dict[s
     return [], files, paths["file"].stat().st_size
 
 
-def entry_makers(name: str, entry: OwnEntry, seeds: Seeds) -> Makers:
-    simulated, file, size = _source(name, entry, seeds)
-    seed = entry.seed if "seed" in entry.model_fields_set else seeds.training
+def fit_job(
+    output: str, entry: OwnEntry, source: tuple[list[Job], dict[str, Any], int], seeds: Seeds, **changes: Any
+) -> Job:
+    simulated, files, size = source
     options = {key: value for key, value in entry.stated().items() if key in Fitting.model_fields and key != "seed"}
+    return Job(
+        output,
+        _fit,
+        {"data": simulated[0].output} if simulated else {},
+        files | {"fit": options | changes},
+        entry.seed if "seed" in entry.model_fields_set else seeds.training,
+        is_stored=True,
+        is_repeated=True,
+        is_training=True,
+        working_bytes=FIT_COPIES * size,
+    )
 
-    def model_job(output: str, rank: int | None) -> Job:
-        inputs, settings = {"data": simulated[0].output} if simulated else {}, file | {"fit": options | {"rank": rank}}
-        return Job(
-            output,
-            _fit,
-            inputs,
-            settings,
-            seed,
-            is_stored=True,
-            is_repeated=True,
-            is_training=True,
-            working_bytes=FIT_COPIES * size,
-        )
 
-    ranks = {f"models/{name}-r{rank}.nc": rank for rank in range(1, LARGEST_RANK + 1)}
-    outputs = {f"models/{name}.nc": entry.rank, **ranks}
-    return makers_of(simulated) | {output: partial(model_job, output, rank) for output, rank in outputs.items()}
+def _makers(name: str, entry: OwnEntry, seeds: Seeds) -> Makers:
+    source = source_of(name, entry, seeds)
+    ranks = {f"models/{name}.nc": entry.rank} | {
+        f"models/{name}-r{rank}.nc": rank for rank in range(1, LARGEST_RANK + 1)
+    }
+    return makers_of(source[0]) | {
+        output: partial(fit_job, output, entry, source, seeds, rank=rank) for output, rank in ranks.items()
+    }
 
 
 def _figures(name: str, entry: OwnEntry) -> Iterator[Result]:
@@ -114,9 +118,9 @@ def _figures(name: str, entry: OwnEntry) -> Iterator[Result]:
         {"model": model},
         draw_report,
         caption="Eigenvalues, leading modes, the error against the horizon, and the first test forecast.",
-        examples="*eigenvalue eigenfunction shown example_*",
+        examples="*eigenvalue* eigenfunction shown example_*",
     )
-    if not entry.is_periodic:
+    if not (entry.is_periodic or (entry.symmetries and entry.simulate and entry.simulate.dimensions > 1)):
         yield Result(
             f"{name}-ranks",
             _ranks,
@@ -127,7 +131,5 @@ def _figures(name: str, entry: OwnEntry) -> Iterator[Result]:
 
 
 def own_entries(config: Config) -> tuple[Makers, list[Result]]:
-    makers = {
-        output: make for entry in config.own.items() for output, make in entry_makers(*entry, config.seeds).items()
-    }
+    makers = {output: make for entry in config.own.items() for output, make in _makers(*entry, config.seeds).items()}
     return makers, [result for entry in config.own.items() for result in _figures(*entry)]

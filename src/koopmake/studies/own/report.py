@@ -1,6 +1,6 @@
-"""One model's report: its eigenvalues, leading modes, error against the horizon, and an example forecast."""
+"""One model's report: its spectrum if it has one, its error against the horizon, and an example forecast."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import xarray as xr
@@ -8,12 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from koopmake.data.axes import FEW
+from koopmake.data.continuing import FittedModel
+from koopmake.storage.formats import KOOPMAN
+from koopmake.studies.own.description import leading_modes
 from koopmake.studies.style import FIELD_COLOURS, FULL_WIDTH, GREY, as_text
 
 if TYPE_CHECKING:
     from koopmake.koopman.model import KoopmanModel
 
 SHOWN_MODES = 4
+LEVEL = 0.9
 
 
 def _drawable(field: xr.DataArray, leading: str) -> xr.DataArray:
@@ -40,27 +44,43 @@ def _first_field(states: xr.Dataset, leading: str) -> xr.DataArray:
     return _drawable(widest if widest.ndim > 1 else states.to_dataarray("variable"), leading)
 
 
-def report_numbers(model: "KoopmanModel") -> xr.Dataset:
-    spectrum = model.spectrum()
-    values, rates = spectrum.eigenvalue.values, spectrum.continuous_eigenvalue.values
-    # A conjugate's mode is its partner's mirror image.
-    shown = np.flatnonzero(values.imag >= 0)[:SHOWN_MODES]
-    modes = spectrum.drop_vars(["eigenvalue", "continuous_eigenvalue"]).isel(mode=shown).rename(mode="shown")
+def _spectrum_numbers(model: "KoopmanModel") -> xr.Dataset:
+    eigen = model.eigen()
+    spectrum = eigen.to_dataset(model.dt, model.statistics)
+    values, rates, shown = (
+        spectrum.eigenvalue.values,
+        spectrum.continuous_eigenvalue.values,
+        leading_modes(spectrum, SHOWN_MODES),
+    )
     numbers = xr.Dataset(
         {
             "eigenvalue": (("part", "mode"), [values.real, values.imag]),
             "continuous_eigenvalue": (("part", "mode"), [rates.real, rates.imag], {"unit": model.clock.unit}),
-            "eigenfunction": _first_field(modes, "shown"),
+            "eigenfunction": _first_field(eigen.modes(shown).rename(mode="shown"), "shown"),
         },
         {"part": ["real", "imaginary"], "shown": shown},
     )
-    if "example" not in model.dataset:  # format version 1
+    return (
+        numbers.assign(eigenvalue_wavenumber=("mode", spectrum.wavenumber.values))
+        if "wavenumber" in spectrum
+        else numbers
+    )
+
+
+def report_numbers(model: FittedModel) -> xr.Dataset:
+    is_koopman = model.dataset.attrs["kind"] == KOOPMAN.kind
+    numbers = _spectrum_numbers(cast("KoopmanModel", model)) if is_koopman else xr.Dataset()
+    if "example" not in model.dataset:  # an early format
         return numbers
-    for source in ("truth", "forecast"):
-        states = model.layout.labelled(model.dataset.example.sel(example_source=source).values, ["elapsed"])
-        numbers[f"example_{source}"] = _first_field(states, "elapsed")
-    elapsed = model.dt * model.dataset.example_step.values
-    return numbers.assign(held_out_error=model.dataset.held_out_error).assign_coords(elapsed=elapsed)
+    steps = model.dataset.example_step.values
+    examples = {source: model.dataset.example.sel(example_source=source).values for source in ("truth", "forecast")}
+    if model.bands:
+        examples["half_width"] = np.pad(model.bands.half_width(model.history, steps.max(), LEVEL), ((1, 0), (0, 0)))[
+            steps
+        ]
+    for source, flat in examples.items():
+        numbers[f"example_{source}"] = _first_field(model.layout.labelled(flat, ["elapsed"]), "elapsed")
+    return numbers.assign(held_out_error=model.dataset.held_out_error).assign_coords(elapsed=model.clock.dt * steps)
 
 
 def _show_plane(axes: Axes, field: xr.DataArray, low: float, high: float) -> Any:
@@ -74,15 +94,21 @@ def _show_plane(axes: Axes, field: xr.DataArray, low: float, high: float) -> Any
 def _draw_eigenvalues(per_step: Axes, per_time: Axes, numbers: xr.Dataset) -> None:
     angles = np.linspace(0, 2 * np.pi, 200)
     per_step.plot(np.cos(angles), np.sin(angles), color=GREY, linewidth=0.6)
-    per_step.plot(*numbers.eigenvalue.values, "o", markersize=3)
+    is_many = numbers.sizes["mode"] > 300
+    dots: dict[str, Any] = {"markersize": 1 if is_many else 3, "rasterized": is_many}
+    per_step.plot(*numbers.eigenvalue.values, "o", **dots)
     per_step.set(title="Eigenvalues per step", xlabel="Real part", ylabel="Imaginary part")
     per_step.set_aspect("equal", "datalim")
-    per_time.axvline(0, color=GREY, linewidth=0.6)
-    per_time.plot(*numbers.continuous_eigenvalue.values, "o", markersize=3)
-    unit = numbers.continuous_eigenvalue.unit
-    per_time.set(
-        title=as_text("Per unit time" + f" ({unit})" * bool(unit)), xlabel="Growth rate", ylabel="Angular frequency"
-    )
+    (growth, frequency), unit = numbers.continuous_eigenvalue.values, numbers.continuous_eigenvalue.unit
+    per_time.set_title(as_text("Per unit time" + f" ({unit})" * bool(unit)))
+    if "eigenvalue_wavenumber" in numbers:
+        per_time.axhline(0, color=GREY, linewidth=0.6)
+        per_time.plot(abs(numbers.eigenvalue_wavenumber), growth, "o", **dots)
+        per_time.set(xlabel="Wavenumber", ylabel="Growth rate")
+    else:
+        per_time.axvline(0, color=GREY, linewidth=0.6)
+        per_time.plot(growth, frequency, "o", **dots)
+        per_time.set(xlabel="Growth rate", ylabel="Angular frequency")
 
 
 def _draw_errors(axes: Axes, errors: xr.DataArray) -> None:
@@ -117,16 +143,21 @@ def _draw_modes(row: SubFigure, numbers: xr.Dataset) -> None:
         )
 
 
-def _draw_series(row: SubFigure, truth: xr.DataArray, forecast: xr.DataArray) -> None:
+def _draw_series(row: SubFigure, numbers: xr.Dataset) -> None:
+    truth, forecast = numbers.example_truth, numbers.example_forecast
     row.suptitle("The first held-out forecast")
     for entry, axes in enumerate(row.subplots(1, truth.sizes["across"], squeeze=False)[0]):
         axes.plot(truth.elapsed, truth[:, entry], color=GREY, label="Truth")
         axes.plot(truth.elapsed, forecast[:, entry], "--", label="Forecast")
+        if (width := numbers.get("example_half_width")) is not None:
+            edges = (forecast[:, entry] + sign * width[:, entry] for sign in (-1, 1))
+            axes.fill_between(truth.elapsed, *edges, alpha=0.2, linewidth=0, label=f"{LEVEL:.0%} band")
         axes.set(title=as_text(truth.entry.values[entry]), xlabel="Time after the start")
-    row.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    row.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=3)
 
 
-def _draw_example(row: SubFigure, truth: xr.DataArray, forecast: xr.DataArray) -> None:
+def _draw_example(row: SubFigure, numbers: xr.Dataset) -> None:
+    truth, forecast = numbers.example_truth, numbers.example_forecast
     row.suptitle("The first held-out forecast" + (", at its last step" if truth.ndim > 2 else ""))
     if truth.ndim > 2:
         truth, forecast = truth[-1], forecast[-1]
@@ -144,14 +175,18 @@ def _draw_example(row: SubFigure, truth: xr.DataArray, forecast: xr.DataArray) -
 
 
 def draw_report(numbers: xr.Dataset) -> Figure:
-    is_assessed = "held_out_error" in numbers
-    figure = Figure((FULL_WIDTH, 2.3 * (2 + is_assessed)))
-    rows = figure.subfigures(2 + is_assessed, squeeze=False)[:, 0]
-    per_step, per_time, *errors = rows[0].subplots(1, 2 + is_assessed)
-    _draw_eigenvalues(per_step, per_time, numbers)
-    _draw_modes(rows[1], numbers)
+    has_spectrum, is_assessed = "eigenvalue" in numbers, "held_out_error" in numbers
+    count = 1 + has_spectrum + is_assessed
+    figure = Figure((FULL_WIDTH, 2.3 * count))
+    rows = figure.subfigures(count, squeeze=False)[:, 0]
+    if not (has_spectrum or is_assessed):
+        rows[0].text(0.5, 0.5, "This forecaster holds no held-out errors. Fit it again to draw them.", ha="center")
+        return figure
+    panels = rows[0].subplots(1, 2 * has_spectrum + is_assessed, squeeze=False)[0]
+    if has_spectrum:
+        _draw_eigenvalues(panels[0], panels[1], numbers)
+        _draw_modes(rows[1], numbers)
     if is_assessed:
-        _draw_errors(errors[0], numbers.held_out_error)
-        draw_example = _draw_series if numbers.example_truth[0].size <= FEW else _draw_example
-        draw_example(rows[2], numbers.example_truth, numbers.example_forecast)
+        _draw_errors(panels[-1], numbers.held_out_error)
+        (_draw_series if numbers.example_truth[0].size <= FEW else _draw_example)(rows[-1], numbers)
     return figure

@@ -36,6 +36,7 @@ def _train(task: Task) -> xr.Dataset:
     from koopmake.koopman.autoencoder import Autoencoder
     from koopmake.koopman.frame import Frame
     from koopmake.koopman.rollout import Rollout
+    from koopmake.koopman.smoothing import Statistics
     from koopmake.koopman.training.schedule import inherited, starting_models
     from koopmake.koopman.training.supervision import ProgressLines, begun_or_resumed, train_supervised
     from koopmake.koopman.training.trainer import Trainer
@@ -59,10 +60,11 @@ def _train(task: Task) -> xr.Dataset:
     trainer = Trainer(task.name, task.seed, settings, train, validation)
     state = begun_or_resumed(trainer, models, task.checkpoint)
     model, history = train_supervised(trainer, state, task.checkpoint, ProgressLines(task.name))
-    forecast = Rollout(jax.device_put(model), Frame()).forecast
-    assessment = assessed.assess({"network": forecast, "persistence": persistence}, "validation")
+    rollout = Rollout(jax.device_put(model), Frame())
+    assessment = assessed.assess({"network": rollout.forecast, "persistence": persistence}, "validation")
+    statistics = Statistics.of(rollout, list(assessed.windows))
     trained = model.to_dataset(network, dt).assign(history).assign(assessment).assign_coords(x=x)
-    return trained.assign(learning_rate=state.leading_rate)
+    return trained.assign(statistics.to_dataset()).assign(learning_rate=state.leading_rate)
 
 
 def _score(task: Task) -> xr.Dataset:
