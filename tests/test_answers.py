@@ -134,5 +134,5 @@ def test_a_late_divergence_keeps_the_best_validated_weights(monkeypatch):
         return candidates, terms * (np.nan if plan.steps_before else 1)
 
     monkeypatch.setattr(trainer, "descend", diverging)
-    history = koopmake.fit(np.tanh(3 * spiral(0.3j)), quick=True, progress=False).dataset.validation_loss
+    history = koopmake.fit(np.tanh(3 * spiral(0.3j)), quick=True, steps=400, progress=False).dataset.validation_loss
     assert history.step.values.tolist() == [0, 200]

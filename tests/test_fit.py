@@ -127,9 +127,11 @@ def test_a_network_beats_dmd_on_a_nonlinear_system_and_never_sees_the_test_data(
     [
         (wave(T[:9]).real, {}, "too few samples: 9"),
         (np.ones((40, 3)), {}, "never changes"),
-        (wave(T).real, {"rank": 13}, "at most 12"),
+        (wave(T).real, {"rank": 13, "architecture": "dense"}, "at most 12"),
         (wave(T).real, {"rnak": 3}, "Did you mean 'rank'"),
-        (wave(T), {"symmetries": ["shift"]}, "one real variable"),
+        (wave(T), {"symmetries": ["reflect"]}, "one real variable"),
+        (wave(T).real[:, :3], {"symmetries": ["shift"]}, "one whole periodic grid"),
+        (wave(T).real, {"network": {"widht": 3}}, "Did you mean .width"),
         (np.array([["a"]]), {}, "should be numbers"),
     ],
 )

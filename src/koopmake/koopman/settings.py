@@ -35,9 +35,10 @@ class Network(Settings):
     activation: Literal["relu", "gelu"] = "relu"
     skip: bool = True
     extra_channels: Annotated[Whole, Field(le=64)] = 0
+    extra_blocks: Annotated[Whole, Field(le=16)] = 0
     filters: Annotated[Whole, Field(le=256)] = 0
     grid: Annotated[tuple[Count, ...], Field(max_length=3)] = ()
-    """These three are the lifted model's. With no grid, a state is one variable on a line."""
+    """These four are the lifted model's. With no grid, a state is one variable on a line."""
 
 
 class Search(Settings):

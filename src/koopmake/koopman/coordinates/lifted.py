@@ -51,7 +51,8 @@ class Block(eqx.Module):
 
 
 class Lifting(eqx.Module):
-    encoder: Block
+    encoders: tuple[Block, ...]
+    """Each adds to what those before it gave."""
     decoder: Block
     readout: ModeNetwork
     unit: Float[Array, ""]
@@ -75,7 +76,13 @@ class LiftedCoordinates(Coordinates):
         channels = variables + settings.extra_channels
         if settings.extra_channels:
             lifting = Lifting(
-                Block.create(settings, grid, (variables, channels), 0.3, random),
+                (
+                    Block.create(settings, grid, (variables, channels), 0.3, random),
+                    *(
+                        Block.create(settings, grid, (channels, channels), 0, random)
+                        for _ in range(settings.extra_blocks)
+                    ),
+                ),
                 Block.create(settings, grid, (channels, variables), 0, random),
                 ModeNetwork.create(grid, (variables, channels), 1, 0, random),
                 as_weights(np.array(1.0)),
@@ -118,9 +125,11 @@ class LiftedCoordinates(Coordinates):
         unit = jax.lax.stop_gradient(self.lifting.unit)
         fields = jnp.asarray(states) / unit
         gains = np.where(np.arange(self.channels) < self.variables, FIELD_GAIN, 1)[None].astype(np.float32)
-        own = jnp.pad(fields.reshape(-1, self.variables), ((0, 0), (0, self.channels - self.variables)))
-        lifted = own + gains * self.lifting.encoder(self.grid, fields, self.grid.spectra(fields))
-        return unit * lifted.reshape(*states.shape[:-1], self.shape[1])
+        lifted = jnp.pad(fields.reshape(-1, self.variables), ((0, 0), (0, self.channels - self.variables)))
+        for block in self.lifting.encoders:
+            lifted = lifted + gains * block(self.grid, fields, self.grid.spectra(fields))
+            fields = lifted.reshape(*states.shape[:-1], self.shape[1])
+        return unit * fields
 
     def decode_outer(self, transformed: Float[Array, "... outer"]) -> Float[Array, "... x"]:
         if not self.lifting:

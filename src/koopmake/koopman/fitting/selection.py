@@ -216,10 +216,6 @@ class Selection:
             later.unlink(missing_ok=True)
         return extended if _price(extended, dense) * self.errors(extended).mean() < error else dense
 
-    def _from_one_state(self, finalist: Finalist) -> float:
-        forecast, trial = finalist.rollout.forecast, self.trial(finalist.rollout.frame.delays)
-        return trial.mean_error(lambda histories, ahead: forecast(histories[:, -1:], ahead))
-
     def _is_better(self, other: Finalist, plain: Finalist) -> bool:
         """Clearly so. If only `other` has delays, it must also gain more than it loses from one state."""
         own, theirs = plain.rollout.frame.delays, other.rollout.frame.delays
@@ -227,8 +223,10 @@ class Selection:
         # One short validation can be ruled by one event. Where the survey's many blocks agree, a gain need not be steady.
         if not is_clearly_better(after, before, is_expected=bool(other.fitting) and self.survey.is_clearly_nonlinear):
             return False
+        if own > 1 or theirs == 1:
+            return True
         price = _price(other, plain) if plain.fitting else 1
-        return own > 1 or theirs == 1 or price * (self._from_one_state(other) + after.mean()) < 2 * before.mean()
+        return price * (self.errors(other, 1).mean() + after.mean()) < self.errors(plain, 1).mean() + before.mean()
 
     def _least_error(self, *finalists: Finalist) -> Finalist:
         return min(finalists, key=lambda each: self.errors(each).mean())
@@ -241,10 +239,11 @@ class Selection:
         linear = plain
         if not settings.delays and survey.linear_delays > 1:
             delayed = self._linear(survey.linear_delays)
-            is_proven = survey.is_whole and not (settings.rank or self.is_invariant)
+            # The survey's many blocks say more than the one short end of a series does.
+            is_proven = survey.is_whole and self._parts.is_in_time and not (settings.rank or self.is_invariant)
             linear = delayed if is_proven or self._is_better(delayed, plain) else plain
         delays = settings.delays or (1 if self.is_invariant else survey.network_delays)
-        is_solved = linear is not plain and self._from_one_state(linear) < BEYOND_NETWORKS
+        is_solved = linear is not plain and self.errors(linear, 1).mean() < BEYOND_NETWORKS
         if (network := self._network(delays, linear if delays > 1 or is_solved else plain)) is None:
             return {"DMD": linear}, "DMD"
         if network.fitting and settings.symmetries and not self._by_mode:
