@@ -73,12 +73,17 @@ equivariant:
 # ks-dt*-best: one homotopy chain of lifted models, with 8 channels at each of the 128 points.
 # `network` and `training` start from the recipe that `koopmake fit --architecture lifted` uses.
 best:
-  network: {width: 48, filters: 16}
+  network: {extra_blocks: 6}
   training:
-    steps: 8000
+    steps: 11000
     term_weights: {autoencoder: 0.1, linearity: 0.1}
+    sampled_times: 4
+    # Later states are nearer to the unseen families than the training families' first ones are.
+    latest_start: 15
+    encoded_share: 0.125
+    reconstructed_share: 0.125
     symmetries: [reflect]
-    validate_every: 2000
+    validate_every: 2750
 
 # beyond_fields: entries like those of `own`, each fitted with no option.
 fields:

@@ -23,14 +23,14 @@ burgers: &plain
   training: &adam {<<: *brief, optimiser: adam}
 ks: *plain
 best:
-  network: {<<: *narrow, filters: 1, extra_channels: 1}
+  network: {<<: *narrow, filters: 1, extra_channels: 1, extra_blocks: 0}
   training: *adam
 fields:
   allen_cahn:
     simulate: {points: 8, snapshots: 4, trajectories: 7, wavenumbers: 2}
     architecture: lifted
     steps: 2
-    network: {<<: *narrow, filters: 1, extra_channels: 1}
+    network: {<<: *narrow, filters: 1, extra_channels: 1, extra_blocks: 0}
     training: {optimiser: adam}
   burgers: &linear {simulate: {points: 8, snapshots: 4, trajectories: 7, wavenumbers: 2}, architecture: dmd}
   gray_scott: *linear

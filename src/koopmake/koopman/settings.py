@@ -113,6 +113,8 @@ PREDICTION_ALONE = TermWeights(autoencoder=0, outer_autoencoder=0, inner_autoenc
 EQUIVARIANT = Recipe(
     network=Network(architecture="equivariant"),
     training=Training(
+        # One start in several settles on a wrong filter, and validation then takes the other.
+        starts=("linear", "linear"),
         steps=12_000,
         batch_size=16,
         learning_rate=1e-2,
@@ -160,7 +162,15 @@ EXTENDED = Recipe(
 )
 
 LIFTED = Recipe(
-    network=Network(architecture="lifted", hidden_layers=2, width=32, activation="gelu", extra_channels=7, filters=12),
+    network=Network(
+        architecture="lifted",
+        hidden_layers=2,
+        width=32,
+        activation="gelu",
+        extra_channels=7,
+        extra_blocks=2,
+        filters=12,
+    ),
     training=Training(
         steps=6000,
         batch_size=16,

@@ -34,7 +34,7 @@ FEWEST_STEPS, STEPS_PER_WINDOW = 1500, 10
 LOST_ENERGY = 1e-6
 LARGEST_CHOSEN_RANK, EXTENDED_RANK = 32, 32
 ROWS_AT_ONCE = 256
-BATCH_POINTS, TRAINING_POINTS, VALIDATION_POINTS = 4096, 16_000_000, 32_768
+BATCH_POINTS, TRAINING_POINTS, VALIDATION_POINTS = 4096, 12_000_000, 32_768
 """The lifted model's budgets, in points of the grid: of a step's forecasts, of all of them, and of a validation."""
 
 log = logging.getLogger(__name__)
