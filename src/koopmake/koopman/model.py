@@ -251,8 +251,7 @@ class KoopmanModel(FittedModel):
         return self.from_rows(histories, self.drives_from(histories, ahead), np.arange(1, ahead.shape[1] + 1))
 
     def _smoothed(self, runs: Sequence[np.ndarray], noise: float | None) -> Iterator[Smoother]:
-        """The first run finds the levels of noise for all."""
-        size, frame, variances = self.layout.size, self.rollout.frame, None
+        size, frame = self.layout.size, self.rollout.frame
         statistics = self.statistics or Statistics.uninformed(self.rollout)
         units = np.ones(size) if frame.scale is None else frame.scale[frame.newest]
         levels = (
@@ -268,7 +267,7 @@ class KoopmanModel(FittedModel):
             with warnings.catch_warnings(action="ignore"):  # the range was checked as the parameters were read
                 plain = self._plain(run[-1, driven:] if self.drives.parameters else None)
             smoother = Smoother(plain, statistics, run[:, :driven], units, levels, is_linear=is_linear)
-            variances = smoother.smooth(variances, is_noise_known=noise is not None)
+            smoother.smooth(is_noise_known=noise is not None)
             yield smoother
 
     def estimate(

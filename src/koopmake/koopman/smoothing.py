@@ -26,10 +26,19 @@ WHOLE_RANK, MOST_DIRECTIONS, MOST_DIRECTION_VALUES = 256, 96, 2_000_000
 MOST_STEPS = 4000
 MOST_NOISES = 6
 """With more quantities than this, they share one relative level of noise."""
-PASSES = 3
+PASSES, DAMPING = 6, 0.7
+LEAST_NONLINEAR_NOISE = 1e-3
+"""Of the variance. It stands for the error of linearising the decoder."""
 TUNING_WORK = 3_000_000
 """Samples times the squared number of directions, on which the levels of noise are found."""
 MOST_ENTRIES = 100_000_000
+
+
+def _leading(centred: np.ndarray) -> np.ndarray:
+    """The principal directions of some rows, as rows, from a random sketch."""
+    most = int(np.clip(MOST_DIRECTION_VALUES // centred.shape[1], 4, MOST_DIRECTIONS))
+    span = np.linalg.qr((np.random.default_rng(0).standard_normal((2 * most, len(centred))) @ centred).T)[0]
+    return (span @ np.linalg.svd(centred @ span, full_matrices=False)[2][:most].T).T.astype(np.float32)
 
 
 class Statistics(NamedTuple):
@@ -41,29 +50,38 @@ class Statistics(NamedTuple):
     covariance: np.ndarray
     disturbance: np.ndarray
     """The covariance of what one step misses."""
+    usual: np.ndarray
+    variations: np.ndarray
+    """Of what the networks see, with the runs' first samples well represented: the mean, and the principal directions
+    times their deviations.
+    """
 
     @classmethod
     def of(cls, rollout: Rollout, runs: Runs) -> Self:
         frame, rank = rollout.frame, rollout.weights.rank
         count = int(np.clip(SAMPLED_VALUES // (2 * max(rank, frame.delays * runs[0].shape[1])), 20, MOST_STEPS))
-        windows = np.array(windows_of([run for run in runs if len(run) > frame.delays], frame.delays, count))
+        runs = [run for run in runs if len(run) > frame.delays]
+        windows = np.array(
+            windows_of(runs, frame.delays, count) + [run[: frame.delays + 1] for run in runs[: count // 2]]
+        )
         inputs = rollout.inputs_of(windows[:, :-1], windows[:, -1:, windows.shape[-1] - frame.drive_count :])
         now, later = (rollout.encode(frame.latest_vector(rows), inputs.features) for rows in (windows[:, :-1], windows))
-        misses, mean = later - rollout.advance(now, np.ones(1), inputs)[:, 0], now.mean(axis=0, dtype=float)
-        if rank <= WHOLE_RANK:
-            directions = np.eye(rank, dtype=np.float32)
-        else:
-            most = int(np.clip(MOST_DIRECTION_VALUES // rank, 4, MOST_DIRECTIONS))
-            sketch = np.random.default_rng(0).standard_normal((2 * most, len(now)), np.float32) @ (now - mean)
-            directions = scipy.linalg.svd(sketch, full_matrices=False)[2][:most].astype(np.float32)
-        moments = (
-            part.T @ part / len(now) for part in ((now - mean) @ directions.T, misses.astype(float) @ directions.T)
+        mean = now.mean(axis=0, dtype=float)
+        directions = np.eye(rank, dtype=np.float32) if rank <= WHOLE_RANK else _leading(now - mean)
+        inside = (now - mean) @ directions.T
+        misses = (later - rollout.advance(mean + inside @ directions, np.ones(1), inputs)[:, 0]).astype(
+            float
+        ) @ directions.T
+        seen = frame.seen(frame.latest_vector(windows[:, :-1]))
+        variations = _leading(centred := seen - seen.mean(axis=0))
+        variations *= (centred @ variations.T).std(axis=0)[:, None]
+        return cls(
+            mean, directions, inside.T @ inside / len(now), misses.T @ misses / len(now), seen.mean(axis=0), variations
         )
-        return cls(mean, directions, *moments)
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> Self | None:
-        return restore_tree(cls(*[...] * 4), dataset, PREFIX) if f"{PREFIX}.mean" in dataset else None  # type: ignore[arg-type]
+        return restore_tree(cls(*[...] * len(cls._fields)), dataset, PREFIX) if f"{PREFIX}.mean" in dataset else None  # type: ignore[arg-type]
 
     @classmethod
     def uninformed(cls, rollout: Rollout) -> Self:
@@ -73,7 +91,14 @@ class Statistics(NamedTuple):
         )
         latent = Rollout(rollout.weights, Frame()).encode(seen).astype(float)
         covariance = np.atleast_2d(np.cov(latent.T))
-        return cls(latent.mean(axis=0), np.eye(len(covariance)), covariance, 1e-3 * covariance)
+        return cls(
+            latent.mean(axis=0),
+            np.eye(len(covariance)),
+            covariance,
+            1e-3 * covariance,
+            0 * seen[0],
+            TYPICAL_SIZE * np.eye(len(seen[0])),
+        )
 
     def to_dataset(self) -> xr.Dataset:
         return xr.Dataset(tree_variables(self, PREFIX))
@@ -84,6 +109,16 @@ def decoder_slopes(weights: Autoencoder, latent: Any, directions: Any) -> tuple[
     """What the networks give at one latent state, and its change along each direction."""
     seen, change = jax.linearize(weights.decode, latent)
     return seen, jax.vmap(change)(directions)
+
+
+@precise_jit
+def _encoder_slopes(weights: Autoencoder, seen: Any, directions: Any) -> tuple[Any, Any]:
+    latent, change = jax.linearize(weights.encode, seen)
+    return latent, jax.vmap(change)(directions)
+
+
+def _regular(covariance: np.ndarray) -> np.ndarray:
+    return covariance + (1e-13 * covariance.trace() + 1e-300) * np.eye(len(covariance))
 
 
 class Evidence(NamedTuple):
@@ -138,6 +173,7 @@ class Smoother:
         stepped = rollout.advance(np.vstack([mean, directions]), np.ones(1))[:, 0].astype(float)
         self._matrix, self._drift = directions @ stepped[1:].T, directions @ (stepped[0] - mean)
         self._controls = rollout.frame.controls and rollout.frame.controls(run[:, len(units) :])
+        self._prior = 0 * self.path[0], statistics.covariance
         self._forcing = jax.device_get(rollout.weights.forcing)
         self._slopes = cache(self._linearised) if is_linear else self._linearised
 
@@ -152,6 +188,15 @@ class Smoother:
         )
         return self._matrix + (added[1:] - added[0]).T if len(added) > 1 else self._matrix, self._drift + added[0]
 
+    def _start_about(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first latent state is an encoding. As an offset and a slope, about the state with these variations."""
+        mean, directions, _, _, usual, variations = self._statistics
+        latent, slopes = _encoder_slopes(
+            self._rollout.weights, (usual + weights @ variations).astype(np.float32), variations.astype(np.float32)
+        )
+        slopes = np.asarray(slopes, float) @ directions.T
+        return (np.asarray(latent) - mean) @ directions.T - weights @ slopes, slopes
+
     def latent(self) -> np.ndarray:
         return self._statistics.mean + self.path @ self._statistics.directions
 
@@ -165,7 +210,7 @@ class Smoother:
         slopes = self._rollout.frame.response(np.asarray(slopes, float))
         return self._rollout.frame.restored(np.asarray(seen, float)) - about @ slopes, slopes
 
-    def evidence(self) -> Evidence:
+    def _evidence(self) -> Evidence:
         shape, size = (len(self.path), self._levels.max() + 1), self.path.shape[1]
         evidence = Evidence(np.zeros((*shape, size, size)), np.zeros((*shape, size)), np.zeros(shape), np.zeros(shape))
         is_known = ~np.isnan(self._measured) & (self._units > 0)
@@ -183,11 +228,12 @@ class Smoother:
                     total[time, level] = part
         return evidence
 
-    def filtered(self, evidence: Evidence, variances: np.ndarray, stop: int | None = None) -> Filtered:
-        """`variances` holds those of the levels of noise, and last a factor on the disturbance."""
-        information, pull, energy = (np.tensordot(part[:stop], 1 / variances[:-1], (1, 0)) for part in evidence[:3])
-        surprise = float((evidence.count[:stop] @ np.log(variances[:-1])).sum())
-        mean, covariance, identity = 0 * self.path[0], self._statistics.covariance, np.eye(self.path.shape[1])
+    def _filtered(self, evidence: Evidence, variances: np.ndarray, stop: int | None = None) -> Filtered:
+        """`variances` holds those of the levels of noise, then factors on the start's covariance and on the disturbance."""
+        information, pull, energy = (np.tensordot(part[:stop], 1 / variances[:-2], (1, 0)) for part in evidence[:3])
+        surprise = float((evidence.count[:stop] @ np.log(variances[:-2])).sum())
+        (mean, covariance), identity = self._prior, np.eye(self.path.shape[1])
+        covariance = variances[-2] * covariance
         means, covariances = np.empty_like(pull), np.empty_like(information)
         for time in range(len(pull)):
             if time:
@@ -209,43 +255,52 @@ class Smoother:
     def _disturbance(self, variances: np.ndarray) -> np.ndarray:
         return variances[-1] * self._statistics.disturbance + 1e-12 * self._statistics.covariance
 
-    def likeliest(self, evidence: Evidence, start: np.ndarray | None, *, is_noise_known: bool) -> np.ndarray:
-        """The variances under which the measurements surprise least."""
+    def _likeliest(self, evidence: Evidence, start: np.ndarray | None, *, is_noise_known: bool) -> np.ndarray:
+        """The variances under which the measurements surprise least, with a mild pull to the usual ones."""
         first = int(evidence.count.any(axis=1).argmax())
         stop, levels = first + int(np.clip(TUNING_WORK // self.path.shape[1] ** 2, 60, 400)), evidence.count.shape[1]
 
         def surprise(logarithms: np.ndarray) -> float:
             with np.errstate(all="ignore"):
-                return float(np.nan_to_num(self.filtered(evidence, np.exp(logarithms), stop).surprise, nan=1e300))
+                value = self._filtered(evidence, np.exp(logarithms), stop).surprise + (logarithms[-2:] ** 2).sum() / 4
+            return float(np.nan_to_num(value, nan=1e300))
 
         noises = [0.0] if is_noise_known else np.log([1e-6, 1e-4, 1e-2, 0.3])
-        guesses = [np.r_[np.full(levels, noise), 0.0] for noise in noises] if start is None else [np.log(start)]
-        bounds = [(0, 0) if is_noise_known else (np.log(1e-8), np.log(100))] * levels + [(np.log(1e-4), np.log(1e4))]
-        options = {"eps": 1e-2, "ftol": 1e-4, "maxfun": 12 * (levels + 2)}
-        return np.exp(
-            scipy.optimize.minimize(
-                surprise, min(guesses, key=surprise), method="L-BFGS-B", bounds=bounds, options=options
-            ).x
-        )
+        guesses = [np.r_[np.full(levels, noise), 0, 0] for noise in noises] if start is None else [np.log(start)]
+        least = 1e-8 if self._is_linear else LEAST_NONLINEAR_NOISE
+        bounds = [(0, 0) if is_noise_known else (np.log(least), np.log(100))] * levels + [
+            (np.log(1e-4), np.log(1e4))
+        ] * 2
+        options = {"eps": 1e-2, "ftol": 1e-3, "maxfun": (10 if self._is_linear else 4) * (levels + 3)}
+        guess = np.clip(min(guesses, key=surprise), *np.transpose(bounds))
+        return np.exp(scipy.optimize.minimize(surprise, guess, method="L-BFGS-B", bounds=bounds, options=options).x)
 
-    def smooth(self, variances: np.ndarray | None, *, is_noise_known: bool) -> np.ndarray:
-        """Set `path` and `covariances`. It finds the variances unless they are given, and gives them back."""
-        is_tuned = variances is None
-        for _ in range(1 if self._is_linear else PASSES):
-            evidence = self.evidence()
-            if is_tuned or variances is None:
-                variances = self.likeliest(evidence, variances, is_noise_known=is_noise_known)
-            _, means, covariances = self.filtered(evidence, variances)
-            for time in reversed(range(len(means) - 1)):
-                matrix, offset = self._step(time)
-                carried = matrix @ covariances[time]
-                expected = carried @ matrix.T + self._disturbance(variances)
-                gain = np.linalg.solve(expected + (1e-13 * expected.trace() + 1e-300) * np.eye(len(matrix)), carried).T
-                means[time] += gain @ (means[time + 1] - matrix @ means[time] - offset)
-                covariances[time] += gain @ (covariances[time + 1] - expected) @ gain.T
-            self.path, self.covariances = means, covariances
-        assert variances is not None
-        return variances
+    def _backwards(self, filtered: Filtered, variances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Rauch, Tung and Striebel's pass."""
+        _, means, covariances = filtered
+        for time in reversed(range(len(means) - 1)):
+            matrix, offset = self._step(time)
+            carried = matrix @ covariances[time]
+            expected = carried @ matrix.T + self._disturbance(variances)
+            gain = np.linalg.solve(_regular(expected), carried).T
+            means[time] += gain @ (means[time + 1] - matrix @ means[time] - offset)
+            covariances[time] += gain @ (covariances[time + 1] - expected) @ gain.T
+        return means, covariances
+
+    def smooth(self, *, is_noise_known: bool) -> None:
+        """Set `path` and `covariances`. After a linear pass, each is a damped step of Gauss and Newton's method."""
+        variances, weights = None, np.zeros(len(self._statistics.variations))
+        for number in range(1 if self._is_linear else PASSES):
+            if number:
+                offset, slopes = self._start_about(weights)
+                self._prior = offset, slopes.T @ slopes + self._statistics.disturbance
+            evidence = self._evidence()
+            if variances is None or number == PASSES // 2:
+                variances = self._likeliest(evidence, variances, is_noise_known=is_noise_known)
+            means, self.covariances = self._backwards(self._filtered(evidence, variances), variances)
+            if number:
+                weights += DAMPING * (slopes @ np.linalg.solve(_regular(self._prior[1]), means[0] - offset) - weights)
+            self.path = self.path + (DAMPING if number else 1) * (means - self.path)
 
     def deviations(self) -> np.ndarray:
         """(time, feature), of the estimate."""
