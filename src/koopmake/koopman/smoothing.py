@@ -14,7 +14,8 @@ import xarray as xr
 
 from koopmake.data.limits import require_at_most
 from koopmake.data.quantities import SAMPLED_VALUES
-from koopmake.data.splitting import Runs, windows_of
+from koopmake.data.scoring import states_in
+from koopmake.data.splitting import FEWEST_TRAJECTORIES, Runs, typical_length, windows_of
 from koopmake.koopman.autoencoder import Autoencoder, precise_jit
 from koopmake.koopman.frame import TYPICAL_SIZE, Frame
 from koopmake.koopman.rollout import Rollout
@@ -26,6 +27,9 @@ WHOLE_RANK, MOST_DIRECTIONS, MOST_DIRECTION_VALUES = 256, 96, 2_000_000
 MOST_STEPS = 4000
 MOST_NOISES = 6
 """With more quantities than this, they share one relative level of noise."""
+FREEDOM = np.log(1e4)
+"""Of a linear model's disturbance, which holds the noise of its training data too."""
+AGES = 12
 PASSES, DAMPING = 6, 0.7
 LEAST_NONLINEAR_NOISE = 1e-3
 """Of the variance. It stands for the error of linearising the decoder."""
@@ -41,6 +45,21 @@ def _leading(centred: np.ndarray) -> np.ndarray:
     return (span @ np.linalg.svd(centred @ span, full_matrices=False)[2][:most].T).T.astype(np.float32)
 
 
+def _unexplained(rollout: Rollout, runs: Runs, mean: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """In squared units of the frame."""
+    frame, length = rollout.frame, min(AGES, typical_length(runs))
+    if frame.past or len(runs) < FEWEST_TRAJECTORIES:
+        return np.zeros(1)
+    rows = np.array([run[:length] for run in runs if len(run) >= length])
+    states, features = (
+        states_in(rows, frame.drive_count),
+        frame.inputs(rows[:, None, :1, rows.shape[-1] - frame.drive_count :]).features,
+    )
+    returned = rollout.decode(mean + (rollout.encode(states, features) - mean) @ directions.T @ directions, features)
+    lost = np.mean(((frame.scaled(returned) - frame.scaled(states)) / TYPICAL_SIZE) ** 2, axis=(0, 2))
+    return np.maximum(lost - lost[-1], 0)
+
+
 class Statistics(NamedTuple):
     """Of the latent state in training."""
 
@@ -54,6 +73,10 @@ class Statistics(NamedTuple):
     variations: np.ndarray
     """Of what the networks see, with the runs' first samples well represented: the mean, and the principal directions
     times their deviations.
+    """
+    unexplained: np.ndarray
+    """For each of a run's first samples, how much more of it a round trip loses than of later ones. Rough starts may
+    hold what the latent state cannot.
     """
 
     @classmethod
@@ -75,8 +98,15 @@ class Statistics(NamedTuple):
         seen = frame.seen(frame.latest_vector(windows[:, :-1]))
         variations = _leading(centred := seen - seen.mean(axis=0))
         variations *= (centred @ variations.T).std(axis=0)[:, None]
+        moments = (part.T @ part / len(now) for part in (inside, misses))
         return cls(
-            mean, directions, inside.T @ inside / len(now), misses.T @ misses / len(now), seen.mean(axis=0), variations
+            mean,
+            directions,
+            next(moments),
+            next(moments),
+            seen.mean(axis=0),
+            variations,
+            _unexplained(rollout, runs[: count // AGES], mean, directions),
         )
 
     @classmethod
@@ -98,6 +128,7 @@ class Statistics(NamedTuple):
             1e-3 * covariance,
             0 * seen[0],
             TYPICAL_SIZE * np.eye(len(seen[0])),
+            np.zeros(1),
         )
 
     def to_dataset(self) -> xr.Dataset:
@@ -174,6 +205,8 @@ class Smoother:
         self._matrix, self._drift = directions @ stepped[1:].T, directions @ (stepped[0] - mean)
         self._controls = rollout.frame.controls and rollout.frame.controls(run[:, len(units) :])
         self._prior = 0 * self.path[0], statistics.covariance
+        usual = TYPICAL_SIZE * (1 if rollout.frame.scale is None else rollout.frame.scale[rollout.frame.newest].max())
+        self._unexplained = np.pad(statistics.unexplained, (0, len(run)))[: len(run)] * (usual / units.max()) ** 2
         self._forcing = jax.device_get(rollout.weights.forcing)
         self._slopes = cache(self._linearised) if is_linear else self._linearised
 
@@ -190,7 +223,7 @@ class Smoother:
 
     def _start_about(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The first latent state is an encoding. As an offset and a slope, about the state with these variations."""
-        mean, directions, _, _, usual, variations = self._statistics
+        mean, directions, _, _, usual, variations, _ = self._statistics
         latent, slopes = _encoder_slopes(
             self._rollout.weights, (usual + weights @ variations).astype(np.float32), variations.astype(np.float32)
         )
@@ -229,11 +262,11 @@ class Smoother:
         return evidence
 
     def _filtered(self, evidence: Evidence, variances: np.ndarray, stop: int | None = None) -> Filtered:
-        """`variances` holds those of the levels of noise, then factors on the start's covariance and on the disturbance."""
-        information, pull, energy = (np.tensordot(part[:stop], 1 / variances[:-2], (1, 0)) for part in evidence[:3])
-        surprise = float((evidence.count[:stop] @ np.log(variances[:-2])).sum())
+        """`variances` holds those of the levels of noise, and last a factor on the disturbance."""
+        noises = variances[:-1] + self._unexplained[:stop, None]
+        information, pull, energy = (np.einsum("tl...,tl->t...", part[:stop], 1 / noises) for part in evidence[:3])
+        surprise = float((evidence.count[:stop] * np.log(noises)).sum())
         (mean, covariance), identity = self._prior, np.eye(self.path.shape[1])
-        covariance = variances[-2] * covariance
         means, covariances = np.empty_like(pull), np.empty_like(information)
         for time in range(len(pull)):
             if time:
@@ -256,22 +289,21 @@ class Smoother:
         return variances[-1] * self._statistics.disturbance + 1e-12 * self._statistics.covariance
 
     def _likeliest(self, evidence: Evidence, start: np.ndarray | None, *, is_noise_known: bool) -> np.ndarray:
-        """The variances under which the measurements surprise least, with a mild pull to the usual ones."""
+        """The variances under which the measurements surprise least."""
         first = int(evidence.count.any(axis=1).argmax())
         stop, levels = first + int(np.clip(TUNING_WORK // self.path.shape[1] ** 2, 60, 400)), evidence.count.shape[1]
 
         def surprise(logarithms: np.ndarray) -> float:
             with np.errstate(all="ignore"):
-                value = self._filtered(evidence, np.exp(logarithms), stop).surprise + (logarithms[-2:] ** 2).sum() / 4
+                value = self._filtered(evidence, np.exp(logarithms), stop).surprise
             return float(np.nan_to_num(value, nan=1e300))
 
         noises = [0.0] if is_noise_known else np.log([1e-6, 1e-4, 1e-2, 0.3])
-        guesses = [np.r_[np.full(levels, noise), 0, 0] for noise in noises] if start is None else [np.log(start)]
+        guesses = [np.r_[np.full(levels, noise), 0] for noise in noises] if start is None else [np.log(start)]
         least = 1e-8 if self._is_linear else LEAST_NONLINEAR_NOISE
-        bounds = [(0, 0) if is_noise_known else (np.log(least), np.log(100))] * levels + [
-            (np.log(1e-4), np.log(1e4))
-        ] * 2
-        options = {"eps": 1e-2, "ftol": 1e-3, "maxfun": (10 if self._is_linear else 4) * (levels + 3)}
+        freedom = FREEDOM if self._is_linear else 0
+        bounds = [(0, 0) if is_noise_known else (np.log(least), np.log(100))] * levels + [(-freedom, freedom)]
+        options = {"eps": 1e-2, "ftol": 1e-3, "maxfun": (10 if self._is_linear else 4) * (levels + 2)}
         guess = np.clip(min(guesses, key=surprise), *np.transpose(bounds))
         return np.exp(scipy.optimize.minimize(surprise, guess, method="L-BFGS-B", bounds=bounds, options=options).x)
 

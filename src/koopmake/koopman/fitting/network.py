@@ -108,15 +108,16 @@ def dmd_on_grid(frame: Frame, parts: Split, grid: tuple[int, ...]) -> tuple[Roll
     ), network
 
 
-def _recipe(settings: Fitting, architecture: str, windows: int, grid: tuple[int, ...], variables: int) -> Recipe:
+def _recipe(settings: Fitting, architecture: str, data: Windows, grid: tuple[int, ...], variables: int) -> Recipe:
     usual = settings.recipe_for(architecture).training
-    needed = QUICK.training.steps if settings.quick else max(FEWEST_STEPS, STEPS_PER_WINDOW * windows)
+    needed = QUICK.training.steps if settings.quick else max(FEWEST_STEPS, STEPS_PER_WINDOW * len(data))
     network: dict[str, Any] = {}
     training: dict[str, Any] = {"symmetries": settings.symmetries, "stable": settings.stable}
     if grid:
-        points = math.prod(grid)
+        # With parameters, each forecast has a K and filters of its own.
+        points, cost = math.prod(grid), 1 if data.drives.features is None else 4
         batch = int(np.clip(BATCH_POINTS // points, 2, usual.batch_size))
-        needed = needed if settings.quick else max(FEWEST_STEPS, TRAINING_POINTS // (batch * points))
+        needed = needed if settings.quick else max(FEWEST_STEPS, TRAINING_POINTS // (cost * batch * points))
         network = {"grid": grid, "extra_channels": max(LIFTED.network.extra_channels, 2 * variables)}
         training |= {
             "batch_size": batch,
@@ -162,7 +163,7 @@ class NetworkFit:
     ) -> None:
         train = windows_in(frame, parts.train, parts.horizon)
         size = train.snapshots.shape[1]
-        self.frame, self.recipe = frame, _recipe(settings, architecture, len(train), grid, size // math.prod(grid))
+        self.frame, self.recipe = frame, _recipe(settings, architecture, train, grid, size // math.prod(grid))
         network, training = self.recipe.network, self.recipe.training
         validation = windows_in(frame, parts.validation, parts.horizon, training.validation_trajectories)
         rank = size if grid or settings.is_periodic else _rank(settings, architecture, train, linear_rank)
