@@ -35,23 +35,47 @@ class Bands(NamedTuple):
     """By feature. It is -1 for one that never changes."""
     mean: np.ndarray
     """By feature, of the training data."""
+    samples: np.ndarray
+    """How many were held out."""
 
     @classmethod
-    def of(cls, held_out: Mapping[int, np.ndarray], spread: Spread, is_growing: np.ndarray) -> Self:
-        """`held_out` gives, for each length of history, the misses (window, lead, feature) in the watched features."""
+    def of(
+        cls,
+        held_out: Mapping[int, np.ndarray],
+        spread: Spread,
+        is_growing: np.ndarray,
+        samples: int,
+        latest: slice = slice(None),
+    ) -> Self:
+        """`held_out` gives, for each length of history, the misses (window, lead, feature) in the watched features.
+
+        The `latest` windows are the most like the future, so a band is at least as wide as they alone would make it.
+        """
         features, count = watched_features(spread), spread.quantity.max() + 1
         quantity, deviation, sizes, ratios = spread.quantity[features], spread.deviation[features], [], []
-        for history in sorted(held_out):
-            absolute = np.fmin(np.abs(held_out[history]), WILDEST_MISS * deviation)
-            means = np.array([np.bincount(quantity, row, count) for row in absolute.mean(axis=0)])
-            means = means / np.maximum(np.bincount(quantity, minlength=count), 1)
+
+        def typical(absolute: np.ndarray) -> np.ndarray:
+            sums = np.array([np.bincount(quantity, row, count) for row in absolute.mean(axis=0)])
+            means = sums / np.maximum(np.bincount(quantity, minlength=count), 1)
             # An error does not shrink with the lead, except by chance.
-            sizes.append(np.column_stack([scipy.optimize.isotonic_regression(each).x for each in means.T]))
-            ratios.append(np.quantile(absolute / np.maximum(sizes[-1][:, quantity], np.finfo(float).tiny), LEVELS))
+            return np.column_stack([scipy.optimize.isotonic_regression(each).x for each in means.T])
+
+        for history in sorted(held_out):
+            overall = typical(absolute := np.fmin(np.abs(held_out[history]), WILDEST_MISS * deviation))
+            sizes.append(np.maximum(overall, typical(absolute[latest])))
+            ratios.append(np.quantile(absolute / np.maximum(overall[:, quantity], np.finfo(float).tiny), LEVELS))
         ceiling = np.zeros(count)
         ceiling[quantity] = np.where(is_growing[features], np.inf, deviation)
         by_feature = np.where(spread.varies, spread.quantity, -1)
-        return cls(np.array(sorted(held_out)), np.array(sizes), np.array(ratios), ceiling, by_feature, spread.mean)
+        return cls(
+            np.array(sorted(held_out)),
+            np.array(sizes),
+            np.array(ratios),
+            ceiling,
+            by_feature,
+            spread.mean,
+            np.array(samples),
+        )
 
     def half_width(self, history: int, steps: int, level: float) -> np.ndarray:
         """(lead, feature). Past the leads that were tried, it grows on as it did, until no skill is left."""
@@ -63,7 +87,11 @@ class Bands(NamedTuple):
             growth = np.fmax((last / half) ** (2 * beyond - 2), np.sqrt(beyond))
             limit = np.where(np.isinf(self.ceiling), last * beyond**1.5, np.maximum(last, self.ceiling))
             sizes = np.vstack([tried, np.fmin(last * growth, limit)])[:steps]
-        return np.interp(level, LEVELS, self.ratios[at]) * np.pad(sizes, ((0, 0), (0, 1)))[:, self.quantity]
+        # Of n independent errors, a new one lies below the kth with the chance k / (n + 1). Those that overlap are not
+        # independent.
+        independent = self.samples / np.minimum(np.arange(1, steps + 1), len(tried))
+        levels = np.minimum(level * (1 + 1 / independent), (1 + level) / 2)
+        return np.interp(levels, LEVELS, self.ratios[at])[:, None] * np.pad(sizes, ((0, 0), (0, 1)))[:, self.quantity]
 
     def to_dataset(self) -> xr.Dataset:
         return xr.Dataset(

@@ -40,6 +40,9 @@ class Fitted(NamedTuple):
     misses: dict[int, np.ndarray]
     """Held out, by the length of the history."""
     assessment: xr.Dataset
+    """Of the first windows, which are the latest."""
+    held_out: int
+    """Samples."""
 
 
 def _tail_windows(series: Series, head: int, count: int) -> tuple[Runs, int]:
@@ -97,7 +100,9 @@ class NamedFit(NamedTuple):
             else:
                 fitter, unseen = fitter_of(whole), is_assessed and fitter_of(head).fit(head, settings)[0]
             (model,) = fitter.fit(whole, settings)
-        fitted = Fitted(tree_variables(model, "weights"), settings.model_dump(), {}, xr.Dataset())
+        fitted = Fitted(
+            tree_variables(model, "weights"), settings.model_dump(), {}, xr.Dataset(), len(series.ages) - len(head.ages)
+        )
         if not is_assessed:
             return fitted
         trial = spread.trial(*_tail_windows(series, len(head.ages), BAND_STARTS))
@@ -121,7 +126,9 @@ def _automatic(search: Contest, settings: Forecasting, dt: float) -> Fitted:
     for number, model in enumerate(blend.members):
         variables |= tree_variables(model, f"weights.member{number}")
     described = [{"family": each.group.family, **each.group.labels[each.place], "cost": each.cost} for each in members]
-    return Fitted(variables, {"members": described}, search.held_out_misses(members), search.assessment(members))
+    return Fitted(
+        variables, {"members": described}, search.held_out_misses(members), search.assessment(members), search.held_out
+    )
 
 
 def forecaster_dataset(
@@ -170,7 +177,9 @@ def forecaster_dataset(
         code_fingerprint((forecaster_dataset,), frozenset([method, *(settings.candidates if method == AUTO else ())]))
     )
     parts = [xr.Dataset(fitted.variables), data.layout.to_dataset(), bounds.to_dataset(), fitted.assessment]
-    parts += [Bands.of(fitted.misses, spread, bounds.growth > 0).to_dataset()] if fitted.misses else []
+    if fitted.misses:
+        latest = slice(fitted.assessment.held_out_error.forecasts)
+        parts.append(Bands.of(fitted.misses, spread, bounds.growth > 0, fitted.held_out, latest).to_dataset())
     return xr.merge(parts, combine_attrs="no_conflicts").assign_attrs(as_attrs(attrs))
 
 

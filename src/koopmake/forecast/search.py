@@ -144,6 +144,7 @@ class Contest:
         self.horizon = max(1, min(horizon or LONGEST_HORIZON, length - self.history, (count - self.samples) // 2, room))
         starts = int(np.clip(MOST_MISSES // (self.horizon * len(self._features)), 4, STARTS)) // len(blocks) or 1
         self._folds = [(block, trial) for block in blocks if (trial := self._trial(block, starts))]
+        self.held_out = sum(block.stop - block.start for block, _ in self._folds)
         if not self._folds:
             raise KoopmakeError("The held-out data has no two samples in a row. Fill some of its gaps.")
 

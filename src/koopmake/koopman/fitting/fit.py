@@ -173,7 +173,12 @@ def fit_dataset(
     stored = [
         data.layout,
         rollout.frame,
-        Bands.of(misses, spread, bounds.growth > 0 if bounds else np.zeros_like(spread.varies)),
+        Bands.of(
+            misses,
+            spread,
+            bounds.growth > 0 if bounds else np.zeros_like(spread.varies),
+            sum(map(len, parts.validation + parts.test * (held_out is None))),
+        ),
         Statistics.of(rollout, parts.train),
         *([bounds] if bounds else []),
     ]

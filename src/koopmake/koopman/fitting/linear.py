@@ -16,6 +16,7 @@ from koopmake.data.quantities import SAMPLED_VALUES, Spread
 from koopmake.data.scoring import Trial
 from koopmake.data.splitting import HELD_OUT_SHARE, Runs, Split, whole_pieces, windows_of
 from koopmake.errors import KoopmakeError
+from koopmake.forecast.search import ENOUGH_HELD_OUT
 from koopmake.koopman.autoencoder import Autoencoder
 from koopmake.koopman.dynamics import DenseDynamics
 from koopmake.koopman.fitting.estimators import Affine, Estimators
@@ -178,13 +179,20 @@ class LinearSearch:
         )
         values = (parts.horizon + 1) * len(spread.mean) * delays
         count = np.clip(min(MOST_VALUES // values, 10**6 // (parts.horizon * self.fits.directions.shape[1])), 2, 300)
-        self._trial, self._outside = self.fits.trial(
-            windows_of(parts.validation, parts.horizon + delays - 1, int(count))
-        )
+        judged, optimism = [parts.validation], 0.0
+        if delays > 1 and parts.is_in_time and (lacking := ENOUGH_HELD_OUT - sum(map(len, parts.validation))) > 0:
+            # A short end would choose among so many ranks by luck. The latest training samples join it, and each
+            # direction pays for what it gains on those by having been fitted to them.
+            latest = [run[-max(lacking // len(parts.train), parts.horizon + delays) :] for run in parts.train]
+            judged.append(latest + parts.validation)
+            optimism = 2 / sum(map(len, parts.train))
+        self._trials = [self.fits.trial(windows_of(runs, parts.horizon + delays - 1, int(count))) for runs in judged]
         # Short leads count most: they alone see a mode that decays fast, and their errors are the least noisy.
         self._lead_weights = (weights := 1 / np.arange(1, parts.horizon + 1)) / weights.sum()
         # What one more direction can gain by chance falls with the amount of validation data.
-        self._rank_price = min(0.02, (sum(map(len, parts.validation)) * spread.varies.sum()) ** -0.5) / np.sqrt(delays)
+        self._rank_price = (
+            min(0.02, (sum(map(len, parts.validation)) * spread.varies.sum()) ** -0.5) / np.sqrt(delays) + optimism
+        )
         # With delays there are more weights, which a part of the data can fit to the validation by luck.
         self._skip_power = 1 if delays == 1 else 4
         self.candidates: list[Candidate] = []
@@ -211,22 +219,24 @@ class LinearSearch:
     def is_exact(self) -> bool:
         return self.best().error <= 100 * ROUNDING_ERROR
 
+    def _error(self, model: Affine, which: int) -> float:
+        trial, outside = self._trials[which]
+        with np.errstate(over="ignore"):
+            return float((trial.errors(model.forecast).mean(axis=0) + outside) @ self._lead_weights)
+
     def _try(self, estimator: str, directions: int, share: float) -> None:
+        """The validation data alone says whether the model may grow, since only it lies beyond the training data."""
+        variants = []
         for may_grow, (model, radius) in self.fits.variants(estimator, directions, share).items():
             if not (may_grow and self._is_stable):
                 # A rank that was asked for may leave no room for the drift.
                 model = model._replace(drift=0 * model.drift) if directions == self._rank else model
-                with np.errstate(over="ignore"):
-                    error = float(
-                        (self._trial.errors(model.forecast).mean(axis=0) + self._outside) @ self._lead_weights
-                    )
-                handicap = (
-                    self.fits.kinds[estimator].handicap
-                    * (1 + self._rank_price * model.rank)
-                    * CLEARLY ** (may_grow + (share > 0) * self._skip_power)
-                )
-                choice = Choice(estimator, directions, share, may_grow)
-                self.candidates.append(Candidate(handicap * (error + ROUNDING_ERROR), error, model, choice, radius))
+                error, choice = self._error(model, 0), Choice(estimator, directions, share, may_grow)
+                variants.append(Candidate(CLEARLY**may_grow * (error + ROUNDING_ERROR), error, model, choice, radius))
+        if best := min(variants, key=lambda each: each.cost, default=None):
+            cost = best.cost if len(self._trials) == 1 else self._error(best.model, 1) + ROUNDING_ERROR
+            handicap = self.fits.kinds[estimator].handicap * CLEARLY ** ((share > 0) * self._skip_power)
+            self.candidates.append(best._replace(cost=cost * handicap * (1 + self._rank_price * best.model.rank)))
 
     def best(self) -> Candidate:
         """At the rank that was asked for, or as near below it as the data allows."""

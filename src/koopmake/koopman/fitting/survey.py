@@ -85,7 +85,12 @@ def surveyed(parts: Split, spread: Spread, drives: Drives) -> Survey:
             else is_kernel and (design.delays == 1 or (size <= MOST_DIRECTIONS and design.delays in (3, 8, 14)))
         )
 
-    tried = contest.tried(contest.regressions(is_wanted), slice(None))
+    # DMD has no ridge, and the first of a group has almost none.
+    tried = [
+        each
+        for each in contest.tried(contest.regressions(is_wanted), slice(None))
+        if each.group.family == "kernel" or not each.place
+    ]
     best: dict[tuple[str, bool], Candidate] = {}
     for each in sorted(tried, key=lambda each: max(each.cost, np.log(1e-10)) + 0.01 * np.log(each.needs), reverse=True):
         best[each.group.family, each.group.labels[0]["delays"] > 1] = each
