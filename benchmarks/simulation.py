@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from koopmake.systems.equations import EQUATIONS, POINTS
-from koopmake.systems.settings import TRAINING_FAMILIES, Simulation
+from koopmake.systems.equations import EQUATIONS, POINTS, TRAINING_FAMILIES, Simulation
 from koopmake.systems.simulation import simulate
 from measuring import timed
 

@@ -57,7 +57,7 @@ HARMLESS = {
         ),
     ],
     "a moved and renamed definition": [
-        ("koopman/training/soap", "MEMORY = 0.99\n", "from koopmake.seeds import RECALL as MEMORY\n"),
+        ("koopman/training/soap", "MEMORY = 0.99\n", "from koopmake.storage.repeats import RECALL as MEMORY\n"),
         ("seeds", "", "\nRECALL = 0.99\n"),
     ],
     "a new definition": [("koopman/losses", "", "\ndef errors(model):\n    return regulariser(model)\n")],
@@ -65,7 +65,7 @@ HARMLESS = {
         ("systems/equations", '    "ks": ', '    "wave": Equation(1.0, _drift, None, False),\n    "ks": ')
     ],
     "a new architecture": [
-        ("koopman/settings", '    "linear": ', '    "other": "koopmake.seeds:random_stream",\n    "linear": ')
+        ("koopman/settings", '    "linear": ', '    "other": "koopmake.storage.repeats:random_stream",\n    "linear": ')
     ],
     "an option that is off": NEW_OPTION,
 }

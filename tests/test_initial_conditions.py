@@ -3,10 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from koopmake.seeds import random_stream
-from koopmake.systems.equations import EQUATIONS
+from koopmake.storage.repeats import random_stream
+from koopmake.systems.equations import EQUATIONS, FAMILIES
 from koopmake.systems.initial_conditions import initial_conditions
-from koopmake.systems.settings import FAMILIES
 
 
 def fields(families, count=2000, equation="heat", per_block=500, name="set"):

@@ -11,8 +11,8 @@ import pytest
 import xarray as xr
 
 import koopmake
+from koopmake.systems.equations import ExponaxSimulation
 from koopmake.systems.exponax_steppers import _with_complex_coefficients, simulate_exponax
-from koopmake.systems.settings import ExponaxSimulation
 from project import ROOT, install, plan
 
 EXAMPLES = "--configfile", "examples/own.yaml"

@@ -23,7 +23,7 @@ LAYERS = [
     "systems",
     "forecast",
     "koopman pipeline",
-    "diff loading",
+    "diff load",
     "studies",
     "commands",
     "cli",

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import xarray as xr
 
+from koopmake import load
 from koopmake.data.continuing import FittedModel, with_held_out
 from koopmake.data.drives import named
 from koopmake.data.histories import History, history_of
@@ -21,7 +22,6 @@ from koopmake.data.writers import require_writable_kind, write_forecast
 from koopmake.errors import KoopmakeError
 from koopmake.forecast.settings import settled
 from koopmake.koopman.fitting.options import Fitting
-from koopmake.loading import load
 from koopmake.settings import keys_in
 from koopmake.storage.files import write_files
 from koopmake.storage.formats import FORECASTER

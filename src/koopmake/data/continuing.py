@@ -142,12 +142,12 @@ class FittedModel(ABC):
         return widths[which].reshape(*given.shape, steps, self.layout.size)
 
     def driven_rows(self, given: History, steps: int, controls: Any, parameters: np.ndarray, most: int) -> np.ndarray:
-        """(run, time, column): the last `most` samples of each run, NaN in front of a shorter one, then `steps` more."""
+        """(run, time, column): the last `most` samples of each run, padded in front with NaN, then `steps` more."""
         longest = max(map(len, given.runs))
         controls = read_controls(controls, self.drives, self.layout, given.shape, longest + steps)
         drives = joined_drives(np.asarray(controls), np.asarray(parameters))
         drives, kept = drives.reshape(len(given.runs), *drives.shape[-2:]), min(longest, most)
-        rows = np.full((len(given.runs), kept + steps, self.layout.size + self.drives.count), np.nan)
+        rows = np.full((len(given.runs), kept + steps, self.layout.size + self.drives.width), np.nan)
         for block, run, driven in zip(rows, given.runs, drives, strict=True):
             first = max(len(run) - kept, 0)
             block = block[kept - len(run) + first :]
@@ -167,7 +167,7 @@ class FittedModel(ABC):
         )
         if self.drives.controls:
             return rows[:, : rows.shape[1] - steps], rows[:, rows.shape[1] - steps :, size:]
-        return rows, np.broadcast_to(rows[:, -1:, size:], (len(rows), steps, self.drives.count))
+        return rows, np.broadcast_to(rows[:, -1:, size:], (len(rows), steps, self.drives.width))
 
     def following(self, given: History, steps: int, controls: Any, parameters: np.ndarray) -> np.ndarray:
         """(..., step, feature)"""

@@ -40,7 +40,7 @@ class Drives(NamedTuple):
         return sum(width for _, width in self.parameters)
 
     @property
-    def count(self) -> int:
+    def width(self) -> int:
         return self.control_count + self.parameter_count
 
     def with_ranges(self, runs: Sequence[np.ndarray]) -> Self:
@@ -50,7 +50,7 @@ class Drives(NamedTuple):
         return self._replace(ranges=tuple(zip(values.min(axis=0).tolist(), values.max(axis=0).tolist(), strict=True)))
 
     def to_attrs(self) -> dict[str, str]:
-        return {"drives": json.dumps(self)} if self.count else {}
+        return {"drives": json.dumps(self)} if self.width else {}
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset) -> Self:
@@ -130,8 +130,8 @@ def along_samples(source: Source, wanted: str, leading: Mapping[Hashable, int]) 
             values = values.T if values.T.shape[: len(shape)] == shape and not wanted.endswith(BARE) else values
         if values.shape[: len(shape)] != shape:
             raise KoopmakeError(
-                f"{wanted.removesuffix(BARE).strip()} should have a row for each {'sample' if is_control else 'run'} of "
-                f"the data, and so the shape ({', '.join([*map(str, shape), 'columns'])}). Its shape is {values.shape}."
+                f"{wanted.removesuffix(BARE).strip()} should have a row for each {'sample' if is_control else 'run'} "
+                f"of the data: the shape ({', '.join([*map(str, shape), 'columns'])}). Its shape is {values.shape}."
             )
         columns = values.reshape(*sizes[:-1], sizes[-1] if is_control else 1, -1)
         whole = np.broadcast_to(columns, (*sizes, columns.shape[-1]))

@@ -245,8 +245,8 @@ def read_controls(given: Any, drives: Drives, layout: Layout, shape: tuple[int, 
         values = values[..., None]
     if values.ndim < 2 or values.shape[-1] != count or values.shape[-2] < rows:
         raise KoopmakeError(
-            f"controls should hold {described(drives.controls, 'control')} in {rows} rows, one for every state, given or "
-            f"forecast. That is the shape (..., {rows}, {count}), but it has {values.shape}."
+            f"controls should hold {described(drives.controls, 'control')} in {rows} rows, one for every state, "
+            f"given or forecast. That is the shape (..., {rows}, {count}), but it has {values.shape}."
         )
     return _for_each_run(values[..., :rows, :], shape, 2, "control")
 
@@ -316,11 +316,11 @@ def runs_like(data: Any, fitted: Reading, layout: Layout, clock: Clock, drives: 
         reading = Reading.checked({role: named(widths) for role, widths in roles.items() if role not in arrays})
         record = _record_of(data, reading, fitted, layout, arrays)
         clock_for(record, clock)
-        if record.drives.count != drives.count:
+        if record.drives.width != drives.width:
             raise KoopmakeError(f"The model needs {drives.describe()}, but the data has {record.drives.describe()}.")
         return [run for run in record.runs() if len(run)]
     given = _array_history(data, layout)
-    if not drives.count:
+    if not drives.width:
         return list(given.runs)
     rows = len(given.runs[0])
     controls = read_controls(arrays.get("controls"), drives, layout, given.shape, rows)

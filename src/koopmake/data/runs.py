@@ -46,7 +46,7 @@ class Record(NamedTuple):
 
     def spans(self, *, is_trimmed: bool = True) -> Iterator[tuple[np.ndarray, int, int]]:
         """Each run as rows of a block, without the empty ones that pad it to the length of the longest."""
-        blocks = np.concatenate([self.values, self.driven], axis=2) if self.drives.count else self.values
+        blocks = np.concatenate([self.values, self.driven], axis=2) if self.drives.width else self.values
         for block, is_empty in zip(blocks, np.isnan(self.values).all(axis=2) & is_trimmed, strict=True):
             for first, stop in pairwise(self.bounds):
                 if is_empty[first] or is_empty[stop - 1]:
@@ -168,7 +168,7 @@ def read_record(source: Source, like: Layout | None = None, missing: Collection[
         like,
         xr.DataArray(np.zeros(list(shape.values()), bool), labels, list(shape)),
         driven.reshape(*flat.shape[:2], driven.shape[-1]),
-        Drives(*widths),
+        Drives(next(widths), next(widths)),
     )
 
 
@@ -209,7 +209,7 @@ class Trajectories:
         entries = "".join(f", with {names.listed(index)}" for index in labels)
         if self.layout.present is not None:
             entries += f"; {(~self.layout.present).sum()} values that are always missing are set aside"
-        entries += f"; given are {self.drives.describe()}" * bool(self.drives.count)
+        entries += f"; given are {self.drives.describe()}" * bool(self.drives.width)
         return f"{count} of {samples} samples, dt = {self.clock}; a state is {self.layout.describe()}{entries}"
 
 

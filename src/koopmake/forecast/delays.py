@@ -124,13 +124,13 @@ class DelayRegression:
 
     def __init__(self, series: Series, drives: Drives) -> None:
         self.scaling, self.drives = Scaling.of(series.values), drives
-        self.size = series.values.shape[1] - drives.count
+        self.size = series.values.shape[1] - drives.width
         self._standardised = self.scaling(series.values)
         states = self._standardised[:, : self.size]
         # Skipping samples would skip the controls between them.
         self.strides = [1] if drives.controls else _strides(states)
-        self._seasons = [] if drives.count else _seasons(states)
-        margin = np.inf if drives.count else OVERSHOOT * np.ptp(states, axis=0)
+        self._seasons = [] if drives.width else _seasons(states)
+        margin = np.inf if drives.width else OVERSHOOT * np.ptp(states, axis=0)
         self._limits = np.array([states.min(axis=0) - margin, states.max(axis=0) + margin])
 
     def designs(self, history: int, samples: int) -> Iterator[Design]:
@@ -181,7 +181,7 @@ class DelayRegression:
         """Every input alone, every input times each parameter and its square, and the monomials of the newest."""
         is_lifted = (lags <= design.lifted * design.stride) & ((roles != 1) | design.lifts_controls)
         entries = np.r_[0, 1 + np.flatnonzero(is_lifted)]
-        terms = [(entry,) for entry in range(len(lags) + 1)]
+        terms: list[tuple] = [(entry,) for entry in range(len(lags) + 1)]
         for parameter, power in product(1 + np.flatnonzero(roles == 2), (1, 2)):
             if len(terms) + len(lags) <= MOST_LINEAR_FEATURES:
                 terms += [(entry, *[parameter] * power) for entry in range(len(lags) + 1)]

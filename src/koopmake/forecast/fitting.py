@@ -1,4 +1,4 @@
-"""From data to a forecaster: the blend that `auto` finds, or one named method with the settings that its tail chooses."""
+"""From data to a forecaster: the blend that `auto` finds, or a named method with the settings that a tail chooses."""
 
 import json
 from pkgutil import resolve_name
@@ -20,10 +20,9 @@ from koopmake.forecast.forecaster import Forecaster
 from koopmake.forecast.search import Contest
 from koopmake.forecast.settings import AUTO, HISTORY, METHODS, Forecasting, settled
 from koopmake.forecast.stepper import Series, Stepper
-from koopmake.seeds import random_stream
 from koopmake.storage.fingerprint import code_fingerprint
-from koopmake.storage.formats import FORECASTER
-from koopmake.storage.provenance import as_attrs, made_with
+from koopmake.storage.formats import FORECASTER, as_attrs, made_with
+from koopmake.storage.repeats import random_stream
 from koopmake.storage.weights import tree_variables
 from koopmake.systems.integration import VectorField
 

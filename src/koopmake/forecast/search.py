@@ -1,4 +1,4 @@
-"""Many candidate forecasters, tried by rolling forecasts on held-out blocks of the series, and the blend of the best."""
+"""Many candidate forecasters, tried by rolling forecasts on held-out blocks, and the blend of the best."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -20,7 +20,7 @@ from koopmake.forecast.delays import FAMILY_RIDGES, DelayRegression, Design
 from koopmake.forecast.polynomial import monomial_count
 from koopmake.forecast.settings import METHODS, MethodSettings
 from koopmake.forecast.stepper import Predictor, Series
-from koopmake.seeds import random_stream
+from koopmake.storage.repeats import random_stream
 
 BLOCK_SHARE, LONGEST_BLOCK = 0.2, 5000
 MOST_FOLDS, ENOUGH_HELD_OUT = 4, 600
@@ -173,7 +173,7 @@ class Contest:
         """Those of a method that has a name, if it suits the series."""
         size, count = len(self.spread.mean), min(self.samples, MOST_STEPPED_SAMPLES)
         is_whole = size > 1 and size * monomial_count(size, 2) <= MOST_FILTERED_COEFFICIENTS
-        if self._drives.count or not (is_whole if method == "filtered" else self.history > 10):
+        if self._drives.width or not (is_whole if method == "filtered" else self.history > 10):
             return
         settings, kind = METHODS[method].settings(), resolve_name(METHODS[method].fitter)
 

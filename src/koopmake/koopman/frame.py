@@ -158,9 +158,9 @@ class Frame(NamedTuple):
     @classmethod
     def of_drives(cls, runs: Runs, drives: Drives) -> Self:
         """With nothing yet for the states."""
-        if not drives.count:
+        if not drives.width:
             return cls()
-        controls = sampled_states([run[:, -drives.count :] for run in runs])[:, : drives.control_count]
+        controls = sampled_states([run[:, -drives.width :] for run in runs])[:, : drives.control_count]
         parameters = np.array([run[0, run.shape[1] - drives.parameter_count :] for run in runs], float)
         return cls(
             controls=ControlScaling.of(controls) if drives.controls else None,
@@ -207,7 +207,7 @@ class Frame(NamedTuple):
         return embedded(run[:, :width], self.delays)
 
     def latest_vector(self, rows: Any) -> Any:
-        """(..., time, column) -> (..., vector). The rows may be too few for the delays, or one row may lack its drives."""
+        """(..., time, column) -> (..., vector). The rows may be too few, and a single one may lack its drives."""
         if self.past is None:
             return rows[..., -1, : None if self.origin is None else len(self.origin)]
         assert self.origin is not None and self.scale is not None

@@ -164,7 +164,7 @@ class KoopmanModel(FittedModel):
         drives = self._drives(given, states, int(np.ceil(in_steps.max())), controls, parameters)
         rows = (
             namespace_of(given.flat, drives).concatenate([given.flat[..., None, :], drives[..., :1, :]], axis=-1)
-            if self.drives.count
+            if self.drives.width
             else given.flat[..., None, :]
         )
         forecast = self.from_rows(rows, drives, in_steps, reencode_every)

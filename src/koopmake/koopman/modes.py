@@ -122,7 +122,9 @@ class ModeDynamics(Dynamics):
         """With no generator it has nothing to learn."""
         base = np.zeros((2, len(grid.wavenumbers()), channels, channels))
         base[0] = np.eye(channels)
-        return cls(as_weights(base), random and ModeNetwork.create(grid, (channels, channels), 2, 0, random), grid)
+        return cls(
+            as_weights(base), ModeNetwork.create(grid, (channels, channels), 2, 0, random) if random else None, grid
+        )
 
     def _learned(self) -> Any:
         return CORRECTION_SCALE * self.correction(self.grid) if self.correction else 0
@@ -198,7 +200,7 @@ class ModeDynamics(Dynamics):
         if not np.isfinite(matrices := self._on_host()).all() or self.spectral_radius() <= cap:
             return self
         wanted = _capped(matrices, cap)
-        capped, margin = self, 0.0
+        capped, margin = self, np.zeros(len(matrices))
         # Rounding moves the eigenvalues again.
         while (radii := np.abs(np.linalg.eigvals(capped._on_host())).max(axis=1)).max() > cap:
             margin = np.where(radii > cap, 2 * margin + 2e-7, margin)

@@ -161,7 +161,7 @@ class Evidence(NamedTuple):
     """H'y"""
     energy: np.ndarray
     """y'y"""
-    count: np.ndarray
+    number: np.ndarray
 
 
 class Filtered(NamedTuple):
@@ -172,9 +172,7 @@ class Filtered(NamedTuple):
 
 
 class Smoother:
-    """For one run of a model with no parameters left. `units` and `levels` give each feature's scale of noise, and which
-    level of noise it has.
-    """
+    """For one run, with no parameters left. Each feature has a unit of noise in `units`, and a level in `levels`."""
 
     def __init__(
         self,
@@ -247,7 +245,7 @@ class Smoother:
         shape, size = (len(self.path), self._levels.max() + 1), self.path.shape[1]
         evidence = Evidence(np.zeros((*shape, size, size)), np.zeros((*shape, size)), np.zeros(shape), np.zeros(shape))
         is_known = ~np.isnan(self._measured) & (self._units > 0)
-        for time in np.flatnonzero(is_known.any(axis=1)):
+        for time in np.flatnonzero(is_known.any(axis=1)).tolist():
             offset, slopes = self._slopes(None if self._is_linear else time)
             for level in range(shape[1]):
                 at = np.flatnonzero(is_known[time] & (self._levels == level))
@@ -265,7 +263,7 @@ class Smoother:
         """`variances` holds those of the levels of noise, and last a factor on the disturbance."""
         noises = variances[:-1] + self._unexplained[:stop, None]
         information, pull, energy = (np.einsum("tl...,tl->t...", part[:stop], 1 / noises) for part in evidence[:3])
-        surprise = float((evidence.count[:stop] * np.log(noises)).sum())
+        surprise = float((evidence.number[:stop] * np.log(noises)).sum())
         (mean, covariance), identity = self._prior, np.eye(self.path.shape[1])
         means, covariances = np.empty_like(pull), np.empty_like(information)
         for time in range(len(pull)):
@@ -290,8 +288,8 @@ class Smoother:
 
     def _likeliest(self, evidence: Evidence, start: np.ndarray | None, *, is_noise_known: bool) -> np.ndarray:
         """The variances under which the measurements surprise least."""
-        first = int(evidence.count.any(axis=1).argmax())
-        stop, levels = first + int(np.clip(TUNING_WORK // self.path.shape[1] ** 2, 60, 400)), evidence.count.shape[1]
+        first = int(evidence.number.any(axis=1).argmax())
+        stop, levels = first + int(np.clip(TUNING_WORK // self.path.shape[1] ** 2, 60, 400)), evidence.number.shape[1]
 
         def surprise(logarithms: np.ndarray) -> float:
             with np.errstate(all="ignore"):

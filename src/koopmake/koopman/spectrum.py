@@ -30,7 +30,7 @@ class Spectrum:
         self._is_complex = any(one.dtype.kind == "c" for one in layout.state.values())
         self.is_small = len(values) * max(layout.whole_size, len(values)) <= MOST_MODE_VALUES
         if self._is_complex and self.is_small:
-            # Complex data is modelled as its two real parts. That gives each eigenvalue a conjugate, whose mode cancels.
+            # Complex data is modelled as its two real parts. So each eigenvalue has a conjugate, whose mode cancels.
             energies = self._shapes(self._order)[1]
             self._order = self._order[
                 (energies > faintest)
@@ -62,8 +62,8 @@ class Spectrum:
         shapes = self._layout.labelled(real / lengths, ["mode"]) + 1j * self._layout.labelled(
             imaginary / lengths, ["mode"]
         )
-        return shapes, sum(
-            np.nansum(np.abs(one.values.reshape(len(chosen), -1)) ** 2, axis=1) for one in shapes.values()
+        return shapes, np.sum(
+            [np.nansum(np.abs(one.values.reshape(len(chosen), -1)) ** 2, axis=1) for one in shapes.values()], axis=0
         )
 
     def modes(self, numbers: np.ndarray) -> xr.Dataset:

@@ -11,8 +11,8 @@ import xarray as xr
 from koopmake.errors import KoopmakeError
 from koopmake.pipeline.job import Task
 from koopmake.storage.files import write_files
+from koopmake.storage.formats import as_attrs, made_with
 from koopmake.storage.netcdf import Streamed, open_dataset, write_dataset, write_streamed
-from koopmake.storage.provenance import as_attrs, made_with
 
 
 def require_current(digests: dict[Path, str]) -> None:

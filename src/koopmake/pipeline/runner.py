@@ -21,7 +21,7 @@ log = logging.getLogger("koopmake")
 def _compute(spec: dict[str, Any], folder: Path, target: Path, checkpoint: Path) -> None:
     # Imported only now: NumPy reads the environment then, and restoring from the store stays quick.
     from koopmake.pipeline.outputs import compute
-    from koopmake.storage.provenance import device_name
+    from koopmake.storage.formats import device_name
 
     log.info("%s: computing on %s", spec["name"], device_name())
     compute(spec, folder, target, checkpoint)

@@ -1,12 +1,19 @@
-"""The kinds of model file, and the migrations that bring each released version up to today's."""
+"""What a stored file says of itself: how it was made and, for a model, its format, with the migrations to today's.
+
+It records no date or timing, so equal builds give equal bytes.
+"""
 
 import json
+import platform
+import sys
 from collections.abc import Callable
-from typing import NamedTuple
+from importlib.metadata import version
+from typing import Any, NamedTuple
 
 import xarray as xr
 
 from koopmake.errors import KoopmakeError
+from koopmake.settings import inert
 
 
 class Format(NamedTuple):
@@ -75,3 +82,40 @@ def upgraded(dataset: xr.Dataset, newest: Format) -> xr.Dataset:
         if migrate := _MIGRATIONS.get((newest.kind, earlier)):
             dataset = migrate(dataset)
     return dataset.assign_attrs(newest._asdict())
+
+
+LIBRARIES = (
+    "koopmake",
+    "jax",
+    "equinox",
+    "optax",
+    "exponax",
+    "diffrax",
+    "numpy",
+    "scipy",
+    "xarray",
+    "matplotlib",
+)
+
+
+def device_name() -> str:
+    jax = sys.modules.get("jax")
+    if jax is None or jax.default_backend() == "cpu":
+        return f"cpu ({platform.machine()})"
+    return jax.devices()[0].device_kind
+
+
+@inert
+def made_with(code: str) -> dict[str, Any]:
+    """`code` is the fingerprint of the definitions that made the file."""
+    versions = {"python": platform.python_version()} | {library: version(library) for library in LIBRARIES}
+    return {"code": code, "versions": versions, "device": device_name()}
+
+
+def as_attrs(record: dict[str, Any]) -> dict[str, Any]:
+    """netCDF attributes can be neither nested nor null."""
+    return {
+        key: json.dumps(value, sort_keys=True) if isinstance(value, dict) else value
+        for key, value in record.items()
+        if value is not None
+    }

@@ -1,8 +1,10 @@
-"""One result from several training seeds. Each variable holds their median, and NAME_by_seed holds them all.
+"""Seeds: random streams that are keyed by name, and one result from several training seeds.
 
-Two attributes of a result's file list patterns of variables: `examples`, which are the first seed's, and `unjudged`.
+Each variable of such a result holds their median, and NAME_by_seed holds them all. Two attributes of its file list
+patterns of variables: `examples`, which are the first seed's, and `unjudged`.
 """
 
+import hashlib
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -43,3 +45,9 @@ def range_of(numbers: xr.Dataset, name: str) -> tuple[xr.DataArray, xr.DataArray
 
 def medians(numbers: xr.Dataset) -> xr.Dataset:
     return numbers.drop_dims("seed", errors="ignore")
+
+
+def random_stream(seed: int, *names: object) -> np.random.Generator:
+    """Adding an experiment changes no other's stream."""
+    digest = hashlib.sha256("/".join(map(str, names)).encode()).digest()
+    return np.random.default_rng([seed, int.from_bytes(digest)])

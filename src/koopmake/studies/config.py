@@ -13,8 +13,7 @@ from koopmake.pipeline.layers import ConfigLayer
 from koopmake.settings import Count, Positive, Settings, Whole, merged
 from koopmake.studies.lorenz.settings import Lorenz
 from koopmake.studies.paper.catalogue import ALL_RANKS, MODELS
-from koopmake.systems.equations import POINTS
-from koopmake.systems.settings import FAMILIES, ExponaxSimulation
+from koopmake.systems.equations import FAMILIES, POINTS, ExponaxSimulation
 
 SetSize = Annotated[Count, Field(ge=len(FAMILIES), le=1_000_000)]
 SweepRank = Annotated[Count, Field(le=POINTS)]

@@ -1,12 +1,16 @@
-"""The periodic equations, each as u_t = linear(u) + flux(u^2) with both operators given per Fourier mode."""
+"""The periodic equations, and what defines a simulated data set of one of them or of one that exponax has.
+
+Each is u_t = linear(u) + flux(u^2), with both operators given per Fourier mode.
+"""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple, get_args
 
 import numpy as np
+from pydantic import Field
 from scipy.integrate import cumulative_trapezoid
 
-from koopmake.settings import Kinds
+from koopmake.settings import Count, Kinds, Positive, Settings, one_of
 
 POINTS = 128
 
@@ -53,3 +57,35 @@ def cole_hopf(states: np.ndarray, x: np.ndarray) -> np.ndarray:
     """exp(-advection / (2 diffusion) times the integral of u from 0 to x), on the last axis."""
     integral = cumulative_trapezoid(states, x, initial=0)
     return np.exp(-ADVECTION / (2 * DIFFUSION) * (integral - integral[..., [np.abs(x).argmin()]]))
+
+
+Family = Literal["white noise", "sine", "square", "Gaussian", "triangle"]
+FAMILIES: tuple[Family, ...] = get_args(Family)
+TRAINING_FAMILIES = FAMILIES[:3]
+
+
+class Simulation(Settings):
+    equation: Annotated[str, one_of(EQUATIONS)]
+    dt: Positive
+    snapshots: Count
+    solver_step: Positive
+    """The longest step that the solver may take."""
+    families: tuple[Family, ...]
+    trajectories: Count
+
+
+class ExponaxSimulation(Settings):
+    equation: str
+    """A stepper of exponax.stepper or exponax.stepper.reaction, such as KortewegDeVries."""
+    parameters: dict[str, int | float | bool] = Field(default_factory=dict)
+    dimensions: Annotated[Count, Field(le=2)] = 1
+    length: Positive
+    points: Annotated[Count, Field(ge=4)] = 64
+    dt: Positive
+    substeps: Count = 10
+    snapshots: Annotated[Count, Field(ge=2)] = 51
+    trajectories: Count = 1000
+    wavenumbers: Count = 3
+    """Each run starts from a random sum of waves up to this one, with a random peak of at most `amplitude`."""
+    amplitude: Positive = 1.0
+    offset: float = 0.0

@@ -15,7 +15,7 @@ import xarray as xr
 from koopmake.data.limits import LARGEST_DATA, LARGEST_STATE, require_at_most
 from koopmake.errors import KoopmakeError
 from koopmake.storage.netcdf import Streamed
-from koopmake.systems.settings import ExponaxSimulation
+from koopmake.systems.equations import ExponaxSimulation
 
 BLOCK_POINTS = 16_384
 STEPPERS: dict[str, Any] = {

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from scipy.stats import qmc
 
-from koopmake.systems.equations import Equation
-from koopmake.systems.settings import Family
+from koopmake.systems.equations import Equation, Family
 
 # Each family maps three numbers in (0, 1) per field, shaped (3, field, 1), to fields on the grid.
 Shape = Callable[[np.ndarray, np.ndarray, float, np.random.Generator], np.ndarray]

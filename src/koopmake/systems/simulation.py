@@ -12,9 +12,8 @@ from jaxtyping import Array, ArrayLike, Float
 
 from koopmake.errors import KoopmakeError
 from koopmake.storage.netcdf import Streamed
-from koopmake.systems.equations import EQUATIONS, POINTS, Equation
+from koopmake.systems.equations import EQUATIONS, POINTS, Equation, Simulation
 from koopmake.systems.initial_conditions import initial_conditions
-from koopmake.systems.settings import Simulation
 
 BLOCK = 120
 """Trajectories solved at once: few enough for the solver's state to stay in cache."""

@@ -23,10 +23,10 @@ from koopmake.koopman.fitting.verdict import verdict
 from koopmake.koopman.model import KoopmanModel
 from koopmake.koopman.smoothing import Statistics
 from koopmake.koopman.training.supervision import ProgressLines, progress_bar
-from koopmake.seeds import random_stream
 from koopmake.settings import inert, takes_options
 from koopmake.storage.fingerprint import code_fingerprint, words_in
-from koopmake.storage.provenance import as_attrs, made_with
+from koopmake.storage.formats import as_attrs, made_with
+from koopmake.storage.repeats import random_stream
 
 QUICK_TRAJECTORIES = 1000
 FAIR, POOR = 0.01, 0.25
@@ -166,11 +166,11 @@ def fit_dataset(
     # Where K neither grows nor drifts, no forecast can run away.
     is_free = (
         rollout.weights.rank > rollout.weights.size
-        or data.drives.count
+        or data.drives.width
         or rollout.weights.dynamics.spectral_radius() > 1 + 1e-6
     )
     bounds = Bounds.of(data.runs, spread) if is_free else None
-    stored = [
+    stored: list[Any] = [
         data.layout,
         rollout.frame,
         Bands.of(

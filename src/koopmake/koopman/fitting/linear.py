@@ -5,7 +5,7 @@ whether it may grow, and how any controls act.
 from collections.abc import Callable
 from functools import cache, partial
 from itertools import product
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import scipy.linalg
@@ -134,7 +134,7 @@ class LinearFits:
             )
         if not model or not np.isfinite(model.matrix).all():
             return {}
-        model, k = model.about_rest(), DenseDynamics(model.matrix)
+        model, k = model.about_rest(), DenseDynamics(cast(Any, model.matrix))
         if (radius := k.spectral_radius()) <= 1 + 1e-9:
             return {False: (model, radius)}
         return {False: (model._replace(matrix=np.asarray(k.capped(1.0).matrix, float)), radius), True: (model, radius)}
@@ -154,7 +154,7 @@ class LinearFits:
             outside.append(
                 ((scaled[:, self.frame.newest] - inside[-1][:, : newest.shape[1]] @ newest.T) ** 2).sum(axis=1)
             )
-        shown = np.linalg.qr(newest, "r").T if self.frame.past else None
+        shown = np.linalg.qr(newest).R.T if self.frame.past else None
 
         def error(forecast: np.ndarray, truth: np.ndarray) -> np.ndarray:
             return ((forecast - truth if shown is None else (forecast - truth) @ shown) ** 2).sum(axis=-1)

@@ -1,4 +1,4 @@
-"""The networks that `fit` trains: what they see of the data, their rank and recipe, and their run from the linear start."""
+"""The networks that `fit` trains: what they see of the data, their rank and recipe, and their training."""
 
 import logging
 import math
@@ -24,7 +24,7 @@ from koopmake.koopman.training.schedule import starting_models
 from koopmake.koopman.training.supervision import Report, begun_or_resumed, train_supervised
 from koopmake.koopman.training.trainer import Diverged, Trainer
 from koopmake.koopman.windows import NO_INPUTS, Inputs, Windows
-from koopmake.seeds import random_stream
+from koopmake.storage.repeats import random_stream
 
 NEAR, FAR = 0.2, 10
 """In standard deviations of the data."""

@@ -58,9 +58,7 @@ def _require_suited(data: Trajectories, settings: Fitting) -> None:
             if takes_any_grid
             else "one real variable on a whole periodic 1-D grid"
         )
-        raise KoopmakeError(
-            f"These symmetries and this model need {needs}, but a state is {data.layout.describe()}. Leave those options out."
-        )
+        raise KoopmakeError(f"These options need {needs}, but a state is {data.layout.describe()}. Leave them out.")
     refused = {
         "rank": settings.is_periodic and settings.rank,
         "delays": (settings.is_periodic or settings.symmetries) and (settings.delays or 1) > 1,
@@ -68,9 +66,7 @@ def _require_suited(data: Trajectories, settings: Fitting) -> None:
         "parameters": wanted == "equivariant" and data.drives.parameters,
     }
     for option in filter(refused.get, refused):
-        raise KoopmakeError(
-            f"A model of a periodic field keeps every Fourier mode, and this one takes no {option}. Leave one of them out."
-        )
+        raise KoopmakeError(f"A model of a periodic field of this kind takes no {option}. Leave one of them out.")
     if settings.stable and data.drives.parameters:
         raise KoopmakeError("`stable` cannot be guaranteed for every value of a parameter. Leave it out.")
     require_at_most(
@@ -220,7 +216,7 @@ class Selection:
         """Clearly so. If only `other` has delays, it must also gain more than it loses from one state."""
         own, theirs = plain.rollout.frame.delays, other.rollout.frame.delays
         before, after = (self.errors(each, max(own, theirs)) for each in (plain, other))
-        # One short validation can be ruled by one event. Where the survey's many blocks agree, a gain need not be steady.
+        # One event can rule a short validation. Where the survey's many blocks agree, a gain need not be steady.
         if not is_clearly_better(after, before, is_expected=bool(other.fitting) and self.survey.is_clearly_nonlinear):
             return False
         if own > 1 or theirs == 1:

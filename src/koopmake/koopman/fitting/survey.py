@@ -114,7 +114,7 @@ def surveyed(parts: Split, spread: Spread, drives: Drives) -> Survey:
 
 
 def has_patterned_misses(forecast: Forecast, parts: Split, spread: Spread, history: int) -> bool:
-    """Whether one step's miss foretells the next one's. Noise's does not, and that of smooth nonlinear dynamics does."""
+    """Whether one step's miss foretells the next one's. That of smooth dynamics does, and that of noise does not."""
     if not any(len(run) > history + 1 for run in parts.validation):
         return True
     windows, features = trial_of(parts.validation, 2, spread, history).windows, watched_features(spread)

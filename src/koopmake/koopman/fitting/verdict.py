@@ -54,7 +54,8 @@ def verdict(model: xr.Dataset) -> str:
         lines.append("The network is not clearly better than DMD on the test data, although it validated better.")
     if (linearity := model.attrs.get("centred_linearity_loss")) is not None:
         lines.append(
-            f"Its round trip loses {model.attrs['round_trip_loss']:.2g}, and its latent forecast misses by {linearity:.2g} of the latent variance."
+            f"Its round trip loses {model.attrs['round_trip_loss']:.2g}, and its latent forecast misses by "
+            f"{linearity:.2g} of the latent variance."
         )
         lines += ["So it may forecast well, but it does not linearise."] * int(linearity > LARGEST_LINEARITY_LOSS)
     lines += filter(None, [model.attrs.get("remarks")])

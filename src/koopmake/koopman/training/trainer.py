@@ -16,7 +16,7 @@ from koopmake.koopman.settings import TERMS, Training
 from koopmake.koopman.training.descent import Candidates, Round, descend, draw_batches, make_optimiser
 from koopmake.koopman.training.schedule import Stage, learning_rates, plan_stages, rate_shares
 from koopmake.koopman.windows import Windows
-from koopmake.seeds import random_stream
+from koopmake.storage.repeats import random_stream
 from koopmake.storage.weights import restore_tree, tree_variables
 
 Tree = TypeVar("Tree")

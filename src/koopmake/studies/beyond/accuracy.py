@@ -151,8 +151,8 @@ def results(config: Config, published: dict[str, Any]) -> list[Result]:
             {"table": "tables/beyond_accuracy.nc"},
             _draw_best_losses,
             title="Accuracy",
-            caption="The pooled test prediction loss of purely linear forecasts. The paper's models have a latent state "
-            "of 21 or 128 values, the equivariant one of 128, and the lifted ones of 1,024.",
+            caption="The pooled test prediction loss of purely linear forecasts. The paper's models have a latent "
+            "state of 21 or 128 values, the equivariant one of 128, and the lifted ones of 1,024.",
         ),
         Result("beyond_accuracy", _accuracy_table, _measured(compared), settings={"published": shown}),
         Result(

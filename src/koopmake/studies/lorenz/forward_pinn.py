@@ -14,7 +14,7 @@ from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float
 
 from koopmake.pipeline.job import Task
-from koopmake.seeds import random_stream
+from koopmake.storage.repeats import random_stream
 from koopmake.studies.lorenz.valid_time import normalised_error
 from koopmake.systems.odes import System, lorenz, lorenz_system, orbit
 

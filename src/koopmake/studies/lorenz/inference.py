@@ -16,7 +16,7 @@ from scipy.optimize import OptimizeResult, least_squares
 
 from koopmake.koopman.training.soap import scale_by_soap
 from koopmake.pipeline.job import Task
-from koopmake.seeds import random_stream
+from koopmake.storage.repeats import random_stream
 from koopmake.studies.lorenz.forward_pinn import Layers, feed_forward, minimise, random_layers, with_rate
 from koopmake.systems.integration import increment, step_average, step_changes
 from koopmake.systems.odes import PARAMETER_NAMES, lorenz, lorenz_system, orbit

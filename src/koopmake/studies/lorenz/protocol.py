@@ -12,7 +12,7 @@ from koopmake.forecast.fitting import forecaster_dataset
 from koopmake.forecast.forecaster import Forecaster
 from koopmake.forecast.settings import HISTORY, Forecasting
 from koopmake.pipeline.job import Task
-from koopmake.seeds import random_stream
+from koopmake.storage.repeats import random_stream
 from koopmake.studies.lorenz.settings import Protocol
 from koopmake.studies.lorenz.valid_time import normalised_error
 from koopmake.systems.odes import System, lorenz_system, lyapunov_exponent, orbit, orbits, system_named

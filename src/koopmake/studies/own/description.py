@@ -85,7 +85,7 @@ def description(model: FittedModel) -> str:
         for line in (_lines(key, value) if key != "data" else [f"data: {value}"])
     ]
     lines.append(f"state: {model.layout.describe()}")
-    lines += [f"given: {model.drives.describe()}"] * bool(model.drives.count)
+    lines += [f"given: {model.drives.describe()}"] * bool(model.drives.width)
     if dataset.attrs["kind"] == FORECASTER.kind:
         return "\n".join([*lines, forecaster_summary(dataset)])
     spectrum = cast(Any, model).spectrum()

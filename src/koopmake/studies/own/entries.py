@@ -11,15 +11,15 @@ from matplotlib.figure import Figure
 from koopmake.errors import KoopmakeError
 from koopmake.koopman.fitting.options import LARGEST_RANK, Fitting
 from koopmake.pipeline.job import Files, Job, Makers, Task, makers_of
-from koopmake.seeds import random_stream
 from koopmake.storage.files import content_hash
 from koopmake.storage.netcdf import Streamed
+from koopmake.storage.repeats import random_stream
 from koopmake.studies.config import Config, OwnEntry, Seeds
 from koopmake.studies.own.report import draw_report, report_numbers
 from koopmake.studies.paper.examples import read_model
 from koopmake.studies.result import Result
 from koopmake.studies.style import COLOURS, HALF_WIDTH, MARKERS, show_range
-from koopmake.systems.settings import ExponaxSimulation
+from koopmake.systems.equations import ExponaxSimulation
 
 FIT_COPIES = 4
 """Of its data, that a fit may hold at once."""

@@ -2,8 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from koopmake.systems.equations import POINTS
-from koopmake.systems.settings import TRAINING_FAMILIES, Family
+from koopmake.systems.equations import POINTS, TRAINING_FAMILIES, Family
 
 KS_STEPS = (0.125, 0.25, 0.5, 1.0)
 BURGERS_DATA_SETS = (1, 2, 3)

@@ -25,7 +25,7 @@ SHOWN_WAVENUMBERS = (8, 3, 1)
 
 def _modes(model: "KoopmanModel") -> xr.Dataset:
     """Each mode's rate -log(eigenvalue) / dt, shape, and encoder row, and the wavenumber that it should have."""
-    eigenvalues, vectors = model.weights.dynamics.eigenpairs()
+    eigenvalues, vectors = cast(Any, model.weights.dynamics).eigenpairs()
     order = np.argsort(-np.abs(eigenvalues), kind="stable")
     vectors = vectors[:, order]
     return xr.Dataset(

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from koopmake.pipeline.job import Task
-from koopmake.seeds import random_stream
+from koopmake.storage.repeats import random_stream
 from koopmake.studies.canvas import Diagram
 from koopmake.studies.config import Config
 from koopmake.studies.result import Result

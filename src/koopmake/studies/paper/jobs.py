@@ -10,12 +10,11 @@ from koopmake.data.scoring import Trial, persistence
 from koopmake.koopman.settings import LINEAR, Network, Training
 from koopmake.pipeline.job import Files, Job, Makers, Task, makers_of
 from koopmake.pipeline.layers import ConfigLayer
-from koopmake.seeds import random_stream
 from koopmake.storage.netcdf import Streamed, open_dataset
+from koopmake.storage.repeats import random_stream
 from koopmake.studies.config import Config, resolve_recipe
 from koopmake.studies.paper.catalogue import HELD_OUT, KS_STEPS, MODELS, PAPER_RANKS, PROBLEMS, SPLITS
-from koopmake.systems.equations import POINTS
-from koopmake.systems.settings import FAMILIES, Simulation
+from koopmake.systems.equations import FAMILIES, POINTS, Simulation
 
 ASSESSED = 90
 
