@@ -55,6 +55,59 @@ def test_the_tutorial_runs_and_finds_the_pendulums_own_eigenvalues(run):
     assert np.sqrt(((forecast - truth) ** 2).mean(axis=None)) < 0.02
 
 
+def test_the_series_tutorial_runs_and_finds_the_rivers_cycles(run):
+    shutil.copytree(ROOT / "examples", "examples")
+    blocks = dict(re.findall(r"```(bash|python)\n(.*?)```", (ROOT / "docs/series.md").read_text(), re.DOTALL))
+    printed = "".join(run(line.removeprefix("koopmake")) for line in blocks["bash"].splitlines())
+    assert "with time in months" in printed
+    assert "{" not in printed
+    forecast = pd.read_csv("forecast.csv")
+    assert (list(forecast), forecast.month[0], len(forecast)) == (
+        ["month", "flow", "flow_low", "flow_high"],
+        "2025-01-01",
+        24,
+    )
+    assert forecast.flow.between(forecast.flow_low, forecast.flow_high, "neither").all()
+    names = {}
+    exec(blocks["python"], names)
+    assert names["later"].between(names["low"], names["high"]).mean() > 0.75
+    np.testing.assert_allclose(names["cycles"][:6:2], [[12, 30], [43, 12], [6, 8]], rtol=0.1)
+
+    assert "blends" in run("inspect forecaster.nc")
+    assert "90% band" in pypdfium2.PdfDocument("forecaster-report.pdf")[0].get_textpage().get_text_range()
+    assert "persistence" in run("evaluate forecaster.nc examples/river.csv --horizon 6 -o errors.csv")
+    errors = pd.read_csv("errors.csv")
+    assert errors.lead_time.tolist() == [1, 2, 3, 4, 5, 6]
+    assert (errors.model < 0.05).all()
+    assert "needs a Koopman model" in run("predict forecaster.nc examples/river.csv --times 1 -o out.csv", 2)
+
+
+@pytest.mark.parametrize("command", ["fit", "fit-forecaster --candidates linear"])
+def test_controls_and_parameters_go_through_every_command(run, command):
+    def experiment(rate, seed):
+        push, level = np.random.default_rng(seed).normal(size=40), [1.0]
+        for force in push[:-1]:
+            level.append((1 - rate) * level[-1] + force)
+        return pd.DataFrame({"time": np.arange(40), "level": level, "push": push, "leak": rate})
+
+    pd.concat([experiment(rate, seed) for seed, rate in enumerate([0.1, 0.2, 0.4] * 3)]).to_csv("data.csv", index=False)
+    (truth := experiment(0.3, 99)).to_csv("truth.csv", index=False)
+    truth.assign(level=truth.level.where(truth.time < 30)).to_csv("plan.csv", index=False)
+    truth[["time", "level"]][:30].to_csv("start.csv", index=False)
+    run(f"{command} data.csv --controls push --parameters leak --validation truth.csv -o model.nc")
+    for given in ("plan.csv", "truth.csv --start-index 29", "start.csv --controls truth.csv --parameters leak=0.3"):
+        run(f"predict model.nc {given} --steps 10 -o out.csv")
+        np.testing.assert_allclose(pd.read_csv("out.csv")[-10:], truth[["time", "level"]][30:], atol=1e-4)
+    assert "needs the parameter 'leak'" in run("predict model.nc start.csv --steps 1 -o out.csv", 2)
+    assert "in 41 rows" in run("predict model.nc plan.csv --steps 11 -o out.csv", 2)
+    assert "the control 'push' and the parameter 'leak'" in run("inspect model.nc")
+    assert "model" in run("evaluate model.nc truth.csv")
+    if command == "fit":
+        run("estimate model.nc plan.csv --uncertainty -o out.csv")
+        np.testing.assert_allclose(pd.read_csv("out.csv").level, truth.level, atol=1e-3)
+        assert (pd.read_csv("out.csv").level_deviation < 1e-2).all()
+
+
 def test_a_forecast_goes_on_from_the_file_in_its_own_shape(run):
     assert "no better than DMD" in run(FIT)
     for suffix in ("nc", "mat", "npy", "npz", "csv"):
@@ -145,7 +198,7 @@ def test_dated_columns_keep_their_names_and_are_drawn_as_text(run):
     assert "cost $_$" in pypdfium2.PdfDocument("model-report.pdf")[0].get_textpage().get_text_range()
 
 
-@pytest.mark.parametrize("name", ["koopman-dense-v1", "koopman-fitted-v2", "reservoir-v1"])
+@pytest.mark.parametrize("name", ["koopman-dense-v1", "koopman-fitted-v2", "koopman-lifted-v4", "reservoir-v1"])
 def test_every_released_kind_of_file_can_be_inspected(run, name):
     assert "format_version" in run(f"inspect '{ROOT}/tests/stored/{name}.nc' -o report.png")
 

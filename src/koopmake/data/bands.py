@@ -65,7 +65,7 @@ class Bands(NamedTuple):
             sizes.append(np.maximum(overall, typical(absolute[latest])))
             ratios.append(np.quantile(absolute / np.maximum(overall[:, quantity], np.finfo(float).tiny), LEVELS))
         ceiling = np.zeros(count)
-        ceiling[quantity] = np.where(is_growing[features], np.inf, deviation)
+        ceiling[quantity] = np.where(is_growing[features], np.inf, np.sqrt(2 / np.pi) * deviation)
         by_feature = np.where(spread.varies, spread.quantity, -1)
         return cls(
             np.array(sorted(held_out)),

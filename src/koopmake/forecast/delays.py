@@ -129,6 +129,7 @@ class DelayRegression:
         states = self._standardised[:, : self.size]
         # Skipping samples would skip the controls between them.
         self.strides = [1] if drives.controls else _strides(states)
+        self._parameter_values = [len(np.unique(each)) for each in series.values.T[self.size + drives.control_count :]]
         self._seasons = [] if drives.width else _seasons(states)
         margin = np.inf if drives.width else OVERSHOOT * np.ptp(states, axis=0)
         self._limits = np.array([states.min(axis=0) - margin, states.max(axis=0) + margin])
@@ -182,9 +183,11 @@ class DelayRegression:
         is_lifted = (lags <= design.lifted * design.stride) & ((roles != 1) | design.lifts_controls)
         entries = np.r_[0, 1 + np.flatnonzero(is_lifted)]
         terms: list[tuple] = [(entry,) for entry in range(len(lags) + 1)]
-        for parameter, power in product(1 + np.flatnonzero(roles == 2), (1, 2)):
-            if len(terms) + len(lags) <= MOST_LINEAR_FEATURES:
-                terms += [(entry, *[parameter] * power) for entry in range(len(lags) + 1)]
+        others = np.r_[0, 1 + np.flatnonzero(roles != 2)]
+        for parameter, values in zip(1 + np.flatnonzero(roles == 2), self._parameter_values, strict=True):
+            for power in range(1, min(values, 3)):
+                if len(terms) + len(others) <= MOST_LINEAR_FEATURES:
+                    terms += [(entry, *[parameter] * power) for entry in others]
         if design.degree > 1:
             terms += map(tuple, entries[monomial_factors(len(entries) - 1, design.degree)].T)
         degree = max(map(len, terms))

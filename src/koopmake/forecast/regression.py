@@ -89,7 +89,7 @@ def kernel_solutions(
 
     `linear` holds a constant and half of each input. Each solution is their coefficients, and the kernel.
     """
-    centres = (spread_over(inputs, MOST_CENTRES) / reach).T
+    centres = np.ascontiguousarray((spread_over(inputs, MOST_CENTRES) / reach).T)  # as its file will give them
     heights, count = gaussians(reach, centres), centres.shape[1]
     among = heights(centres.T * reach) + 1e-11 * count**0.5 * np.eye(count)
     root = scipy.linalg.cholesky(among, lower=True, check_finite=False)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
 
@@ -58,12 +59,17 @@ def network_frame(train: Runs, spread: Spread, rest: np.ndarray, drives: Frame, 
     return drives.about(origin, scale, train, delays)
 
 
-def on_grid_of(frame: Frame, channels: np.ndarray) -> Frame:
+def grid_frame(train: Runs, spread: Spread, rest: np.ndarray, drives: Frame, channels: np.ndarray) -> Frame:
     """Alike at every point, so that a shift changes nothing. `channels` is (point, channel): the features' numbers."""
-    origin, scale = np.empty((2, channels.size))
-    origin[channels] = cast(np.ndarray, frame.origin)[channels].mean(axis=0)
-    scale[channels] = cast(np.ndarray, frame.scale)[channels].max(axis=0)
-    return frame._replace(origin=origin, scale=scale, order=channels.ravel())
+
+    def uniform(values: np.ndarray, over: Callable[..., np.ndarray] = np.mean) -> np.ndarray:
+        alike = np.empty(channels.size)
+        alike[channels] = over(values[channels], axis=0)
+        return alike
+
+    frame = network_frame(train, spread._replace(mean=uniform(spread.mean)), uniform(rest), drives)
+    origin, scale = cast(tuple[np.ndarray, np.ndarray], frame[:2])
+    return frame._replace(origin=uniform(origin), scale=uniform(scale, np.max), order=channels.ravel())
 
 
 def cut_down(frame: Frame, train: Runs, rank: int | None) -> Frame:

@@ -20,7 +20,7 @@ from koopmake.data.scoring import Trial
 from koopmake.data.splitting import Split
 from koopmake.errors import KoopmakeError
 from koopmake.koopman.fitting.linear import CLEARLY, LinearSearch
-from koopmake.koopman.fitting.network import NetworkFit, cut_down, dmd_on_grid, network_frame, on_grid_of
+from koopmake.koopman.fitting.network import NetworkFit, cut_down, dmd_on_grid, grid_frame, network_frame
 from koopmake.koopman.fitting.options import Fitting
 from koopmake.koopman.fitting.survey import Survey, has_patterned_misses, is_shift_invariant, surveyed
 from koopmake.koopman.fitting.verdict import is_clearly_better
@@ -152,8 +152,9 @@ class Selection:
 
     def _frame(self, delays: int, *, is_periodic: bool) -> Frame:
         rest = cast(LinearSearch, self._first.search).equilibrium() if delays == 1 else self._spread.mean
-        frame = network_frame(self._parts.train, self._spread, rest, self._drives, delays)
-        return on_grid_of(frame, self._channels) if is_periodic else frame
+        if is_periodic:
+            return grid_frame(self._parts.train, self._spread, rest, self._drives, self._channels)
+        return network_frame(self._parts.train, self._spread, rest, self._drives, delays)
 
     def _least_growing(self, rollout: Rollout, network: Network) -> Finalist:
         """Held on the unit circle, unless its growth clearly gains."""

@@ -46,7 +46,7 @@ class Survey(NamedTuple):
 
 
 def _contest(parts: Split, spread: Spread, drives: Drives) -> Contest:
-    """On the training and validation data, and on the leading directions of a large state."""
+    """On the training and validation data, and on the leading directions of a state that has many or few."""
     train, validation, _ = parts.with_gaps or parts[:3]
     runs = (
         [np.concatenate(pair)[-MOST_SAMPLES:] for pair in zip(train, validation, strict=True)]
@@ -59,10 +59,12 @@ def _contest(parts: Split, spread: Spread, drives: Drives) -> Contest:
             for run in runs[: max(5, int(np.searchsorted(np.cumsum([len(run) for run in runs]), MOST_SAMPLES)))]
         ]
     )
-    if (size := len(spread.mean)) > MOST_DIRECTIONS:
-        frame = Frame(spread.mean, spread.weighted(spread.deviation))
-        directions = leading_directions([frame.scaled(run[:, :size]) for run in runs], MOST_DIRECTIONS)
-        runs = [np.hstack([frame.scaled(run[:, :size]) @ directions, run[:, size:]]) for run in runs]
+    size, frame = len(spread.mean), Frame(spread.mean, spread.weighted(spread.deviation))
+    scaled = [frame.scaled(run[:, :size]) for run in runs]
+    directions = leading_directions(scaled, MOST_DIRECTIONS)
+    sizes = np.concatenate([run @ directions for run in scaled]).std(axis=0)
+    if (directions := directions[:, sizes >= 1e-7 * sizes.max()]).shape[1] < size:
+        runs = [np.hstack([own @ directions, run[:, size:]]) for own, run in zip(scaled, runs, strict=True)]
         ones = np.ones(directions.shape[1])
         spread = Spread(0 * ones, ones > 0, np.zeros(len(ones), int), ones / np.sqrt(len(ones)))
     return Contest(Series.of(runs), spread, drives, parts.horizon)
@@ -110,6 +112,8 @@ def surveyed(parts: Split, spread: Spread, drives: Drives) -> Survey:
     # From one state, a model with delays knows only the linear part of the past. The past must be worth that loss.
     if ("kernel", True) in best and GAIN * (plain[0] + min(delayed)) < 2 * min(plain) + (GAIN - 1) * min(plain):
         survey = survey._replace(network_delays=min(best["kernel", True].needs, most))
+    if survey.linear_delays == 1:  # the network's rival
+        survey = survey._replace(linear_delays=survey.network_delays)
     return survey
 
 
