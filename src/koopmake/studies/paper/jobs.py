@@ -19,6 +19,8 @@ from koopmake.systems.equations import FAMILIES, POINTS, Simulation
 ASSESSED = 90
 
 VALIDATION_TRAJECTORIES = 300
+LIFTED_VALIDATION = 300
+"""Trajectories. Every term needs each snapshot encoded, which is dear where the latent state is the larger."""
 
 
 def _simulate(task: Task) -> Streamed:
@@ -71,7 +73,9 @@ def _score(task: Task) -> xr.Dataset:
     from koopmake.koopman.losses import score
 
     with open_dataset(task.path("data")) as data:
-        return score(Autoencoder.from_dataset(task.read("model")), data, every_term=task.settings["every_term"])
+        model, every_term = Autoencoder.from_dataset(task.read("model")), task.settings["every_term"]
+        scored = data.isel(trajectory=slice(LIFTED_VALIDATION if every_term and model.rank > model.size else None))
+        return score(model, scored, every_term=every_term)
 
 
 def _score_dmd(task: Task) -> xr.Dataset:
