@@ -1,45 +1,34 @@
-"""Learning Burgers and KS at rank 21: `koopmake.fit` against dlkoopman and PyDMD. Nobody is told the symmetries."""
+"""Learning nonlinear systems from many runs: `koopmake.fit` with no option, against kooplearn's kernel EDMD."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
-import jax
 import numpy as np
+from scipy.integrate import odeint
 
 import koopmake
-from measuring import PROBLEMS, losses, run_peer, timed, trajectories
+from measuring import PROBLEMS, beside, cold, miss, run_peer, trajectories
 
-RANK = 21
+STEPS = 50
+ODES = {
+    "Van der Pol": (lambda u, _: [u[1], (1 - u[0] ** 2) * u[1] - u[0]], 3.0),
+    "Duffing, two wells": (lambda u, _: [u[1], -0.5 * u[1] + u[0] - u[0] ** 3], 1.5),
+}
+"""Each with the size of its starts."""
 
 
-def _ours(train: np.ndarray, test: np.ndarray, *, quick: bool) -> tuple[np.ndarray, float]:
-    """The test losses, and the CPU seconds with compilation."""
-    jax.clear_caches()
-    model, seconds = timed(partial(koopmake.fit, train, rank=RANK, quick=quick, progress=False))
-    return losses(model.predict(test[:, 0], test.shape[1] - 1), test), seconds
+def _problems() -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    for name, (field, size) in ODES.items():
+        starts = np.random.default_rng(1).uniform(-size, size, (300, 2))
+        runs = np.array([odeint(field, start, 0.1 * np.arange(101)) for start in starts])
+        yield name, runs[:200], runs[200:, : STEPS + 1]
+    for name, (stem, held_out) in PROBLEMS.items():
+        yield name, trajectories(f"{stem}-train")[:3000], trajectories(f"{held_out}-test")[:200]
 
 
 def rows() -> Iterator[dict[str, Any]]:
-    for problem, (stem, held_out) in PROBLEMS.items():
-        train, test = trajectories(f"{stem}-train"), trajectories(f"{held_out}-test")
-        ours = {"koopmake, quick": _ours(train, test, quick=True), "koopmake": _ours(train, test, quick=False)}
-        for tool, ((pooled, plain), spent) in ours.items():
-            yield {"problem": problem, "tool": tool, "pooled": pooled, "plain": plain, "CPU s": spent}
-        loss, seconds = ours["koopmake"]
-        for peer in ("dlkoopman", "PyDMD"):
-            inputs = {"train": train, "starts": test[:, 0], "rank": RANK, "seconds": seconds}
-            forecast, report = run_peer(f"with_{peer.lower()}.py", **inputs)
-            theirs = losses(forecast, test)
-            to_match = next((spent for reached, spent in ours.values() if (reached <= theirs).all()), np.inf)
-            yield {
-                "problem": problem,
-                "tool": peer,
-                "pooled": theirs[0],
-                "plain": theirs[1],
-                "CPU s": report["seconds"],
-                "pooled / ours": theirs[0] / loss[0],
-                "plain / ours": theirs[1] / loss[1],
-                "our CPU s to match it": to_match,
-                "its time / that": report["seconds"] / to_match,
-            }
+    for name, train, test in _problems():
+        model, seconds = cold(koopmake.fit, train, time_axis=1, trajectory_axis=0, progress=False)
+        forecast, peer = run_peer("with_kooplearn.py", train=train, starts=test[:, 0], steps=STEPS)
+        ours = miss(model.predict(test[:, 0], STEPS), test), seconds
+        yield {"problem": name, "rank": model.rank} | beside(ours, (miss(forecast, test), peer["seconds"]))

@@ -11,10 +11,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 import xarray as xr
-
-from koopmake.data.scoring import relative_error
 
 PEERS = Path(__file__).absolute().parent / "peers"
 BUILT = Path("results/default")
@@ -32,12 +31,27 @@ def trajectories(name: str) -> np.ndarray:
     return xr.load_dataset(built(f"data/{name}.nc")).u.values
 
 
-def losses(forecast: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """The paper's pooled loss, and the plain mean square error over the data's mean square, which peers train on."""
+def miss(forecast: np.ndarray, truth: np.ndarray) -> float:
+    """The root mean square error over the truth's."""
     with np.errstate(all="ignore"):
-        pooled = relative_error(forecast, truth)[:, 1:].mean(dtype=float)
-        plain = ((forecast - truth)[:, 1:] ** 2).mean(dtype=float) / (truth[:, 1:] ** 2).mean(dtype=float)
-    return np.nan_to_num([pooled, plain], nan=np.inf)
+        return float(np.nan_to_num(np.linalg.norm(forecast - truth) / np.linalg.norm(truth), nan=np.inf))
+
+
+def beside(ours: tuple[float, float], theirs: tuple[float, float]) -> dict[str, float]:
+    """Each is an error and its CPU seconds."""
+    return {
+        "our error": ours[0],
+        "theirs": theirs[0],
+        "ours / theirs": ours[0] / theirs[0],
+        "our s": ours[1],
+        "their s": theirs[1],
+    }
+
+
+def cold(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+    """The result, and the CPU seconds with compilation."""
+    jax.clear_caches()
+    return timed(lambda: function(*arguments, **options))
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, float]:
@@ -54,7 +68,7 @@ def warm_seconds(work: Callable[[], Any], repeats: int = 3) -> float:
 
 @cache
 def _peers_python() -> Path:
-    """dlkoopman pins an older NumPy than ours."""
+    """The peers have an environment of their own, so that they cannot move our pins."""
     folder = PEERS.parents[1] / ".venv-peers"
     if not folder.exists():
         venv.create(folder, with_pip=True)

@@ -23,7 +23,7 @@ def rows() -> Iterator[dict[str, Any]]:
     for name, (equation, solver_step) in CASES.items():
         model = koopmake.load(built(f"models/{name}.nc"))
         solve = make_solver(EQUATIONS[equation], dt=model.dt, snapshots=51, solver_step=solver_step)
-        for count, repeats in ((1, 20), (10_000, 1)):
+        for count, repeats in ((1, 20), (1000, 1)):
             ours = warm_seconds(partial(model.predict, states[:count], 50), repeats)
             solver = warm_seconds(partial(_solved, solve, states[:count]), repeats)
             yield {"model": name, "states": count, "predict s": ours, "solver s": solver, "speed-up": solver / ours}

@@ -1,8 +1,15 @@
-"""Writes gallery.md from results/reference and the results' captions. Run it after renewing the reference."""
+"""Writes gallery.md, and the other pages' tables of results, from results/reference. Run it after renewing that.
 
+A table stands between `<!-- FILE | ROWS | HEADING: VARIABLE; ... -->` and `<!-- end -->`. ROWS is a pandas query.
+"""
+
+import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import xarray as xr
+from tabulate import tabulate
 
 from koopmake.studies.plan import Plan
 
@@ -43,5 +50,41 @@ def gallery() -> str:
     return "\n".join([*parts, _rank_sweep(), "## Claims\n", claims])
 
 
+def _cell(values: xr.DataArray, by_seed: xr.DataArray | None) -> str:
+    def written(value: float) -> str:
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}".replace("e-0", "e-")
+
+    if values.dtype.kind not in "fiu" or np.isnan(values):
+        return "" if values.dtype.kind == "f" else str(values.item())
+    low, high = (written(float(each)) for each in ([values] * 2 if by_seed is None else (by_seed.min(), by_seed.max())))
+    return written(float(values)) + f" ({low} to {high})" * (low != high)
+
+
+def _table(match: re.Match[str]) -> str:
+    """Each number is the median of the seeds, with their range."""
+    file, rows, columns = (part.strip() for part in match[2].split(" | "))
+    numbers, names = xr.load_dataset(REFERENCE / f"{file}.nc"), dict(part.split(": ") for part in columns.split("; "))
+    points = numbers.drop_dims("seed", errors="ignore").reset_coords()[list(names.values())]
+    index = xr.broadcast(*points.values())[0]
+    every = (
+        numbers.drop_dims([dim for dim in numbers.dims if dim not in index.dims]).to_dataframe(index.dims).reset_index()
+    )
+    cells = []
+    for _, row in every.query(rows).iterrows():
+        at = numbers.sel({dim: row[dim] for dim in index.dims})
+        cells.append([_cell(at[name], at.get(f"{name}_by_seed")) for name in names.values()])
+    return f"{match[1]}\n\n{tabulate(cells, list(names), 'github', disable_numparse=True)}\n\n<!-- end -->"
+
+
+def pages() -> dict[Path, str]:
+    """What each page should hold."""
+    texts = {page: page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md")}
+    filled = {
+        page: re.sub(r"(?s)(<!-- ([^\n]* \| [^\n]*) -->).*?<!-- end -->", _table, text) for page, text in texts.items()
+    }
+    return filled | {ROOT / "docs/gallery.md": gallery()}
+
+
 if __name__ == "__main__":
-    (ROOT / "docs/gallery.md").write_text(gallery(), encoding="utf-8")
+    for page, text in pages().items():
+        page.write_text(text, encoding="utf-8")

@@ -20,7 +20,9 @@ def test_every_link_between_pages_leads_somewhere():
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 
-def test_the_gallery_shows_todays_reference():
-    written = runpy.run_path(str(ROOT / "docs/write_gallery.py"))["gallery"]()
-    assert (ROOT / "docs/gallery.md").read_text(encoding="utf-8") == written, "run docs/write_gallery.py"
-    assert all(f"{result.name}.png" in written for result in plan().results if result.drawing)
+def test_the_gallery_and_every_table_of_results_show_todays_reference():
+    pages = runpy.run_path(str(ROOT / "docs/write_gallery.py"))["pages"]()
+    assert [page.name for page, text in pages.items() if page.read_text(encoding="utf-8") != text] == [], (
+        "run docs/write_gallery.py"
+    )
+    assert all(f"{result.name}.png" in pages[ROOT / "docs/gallery.md"] for result in plan().results if result.drawing)

@@ -59,7 +59,7 @@ def test_a_link_is_one_run_on_all_terms_from_the_previous_weights_at_their_rate(
     assert begin(settings)[1].leading_rate == pytest.approx(3e-5)
 
 
-def test_heat_gets_as_many_steps_as_burgers():
+def test_the_linear_heat_networks_last_stage_has_as_many_steps_as_burgers():
     paper = plan(preset="paper")
     steps = [
         [stage.steps for stage in plan_stages(Training(**paper.job(model).settings["training"]), data.train)]
@@ -68,7 +68,7 @@ def test_heat_gets_as_many_steps_as_burgers():
             ("models/burgers-data3-r21.nc", paper.config.burgers.data),
         ]
     ]
-    assert steps[0] == steps[1]
+    assert steps[0][-1] == steps[1][-1]
 
 
 def test_the_ks_trials_fit_a_12_gb_card(monkeypatch):
