@@ -32,10 +32,7 @@ ks:
     <<: *protocol
     epochs: 300
 
+# Adam finds the fastest modes one at a time, between long plateaus. The data is a fifteenth of the others', so this
+# is as many steps as they get.
 heat:
-  training: *protocol
-  overrides:
-    # Adam finds the fastest modes one at a time, between long plateaus. The data is a fifteenth of the others', so
-    # this is as many steps as they get.
-    heat-linear:
-      training: {epochs: 7500, patience: 750}
+  training: {<<: *protocol, epochs: 7500, patience: 750}

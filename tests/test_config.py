@@ -135,5 +135,5 @@ def test_lorenz_starts_may_not_lie_in_the_training_data():
 
 
 def test_the_paper_presets_dag_builds(project):
-    assert len([path for path in project.rebuilt("--dry-run", preset="paper") if "/models/" in path]) == 37
+    assert len([path for path in project.rebuilt("--dry-run", preset="paper") if "/models/" in path]) == 43
     assert plan(preset="paper").memory_mb("models/ks-dt1-r21.nc") > 3100 + 800 + 2000

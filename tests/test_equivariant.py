@@ -80,7 +80,7 @@ def test_any_bumps_give_an_increasing_map_with_an_exact_inverse(seed):
 @pytest.mark.parametrize("observe", [lambda v: np.sinh(2 * v), lambda v: np.exp(v)], ids=["sinh", "exp"])
 def test_it_finds_a_hidden_transform_that_dmd_cannot(observe):
     train, unseen = (Windows.of_trajectories(observe(diffusing(count, seed=count) / 3)) for count in (300, 20))
-    settings = EQUIVARIANT.training.model_copy(update={"steps": 2500})
+    settings = EQUIVARIANT.training.model_copy(update={"steps": 2500, "starts": ("linear",)})
     (dmd,) = starting_models(EQUIVARIANT.network, SIZE, settings, train, np.random.default_rng(0))
     trainer = Trainer("hidden", 0, settings, train, train)
     model, _ = trainer.run(trainer.begin([dmd]))

@@ -58,7 +58,7 @@ HARMLESS = {
     ],
     "a moved and renamed definition": [
         ("koopman/training/soap", "MEMORY = 0.99\n", "from koopmake.storage.repeats import RECALL as MEMORY\n"),
-        ("seeds", "", "\nRECALL = 0.99\n"),
+        ("storage/repeats", "", "\nRECALL = 0.99\n"),
     ],
     "a new definition": [("koopman/losses", "", "\ndef errors(model):\n    return regulariser(model)\n")],
     "a new equation": [

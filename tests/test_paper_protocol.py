@@ -59,7 +59,7 @@ def test_a_link_is_one_run_on_all_terms_from_the_previous_weights_at_their_rate(
     assert begin(settings)[1].leading_rate == pytest.approx(3e-5)
 
 
-def test_the_linear_heat_networks_last_stage_has_as_many_steps_as_burgers():
+def test_heats_last_stage_has_as_many_steps_as_burgers():
     paper = plan(preset="paper")
     steps = [
         [stage.steps for stage in plan_stages(Training(**paper.job(model).settings["training"]), data.train)]

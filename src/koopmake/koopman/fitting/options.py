@@ -87,11 +87,15 @@ class Fitting(Reading):
         return self
 
 
+def _or_array(option: str, shape: str) -> Any:
+    return Field(description=f"{Fitting.model_fields[option].description} Or an array {shape}.")
+
+
 class FitCall(Fitting):
     """With those that only a call in Python has."""
 
-    controls: Annotated[Any, Field(description="Their names, or an array (trajectory, time, control).")] = ()
-    parameters: Annotated[Any, Field(description="Their names, or an array (trajectory, parameter).")] = ()
+    controls: Annotated[Any, _or_array("controls", "(trajectory, time, control)")] = ()
+    parameters: Annotated[Any, _or_array("parameters", "(trajectory, parameter)")] = ()
     validation: Annotated[Any, Field(description="Held-out data of your own. All of `data` then trains.")] = None
     checkpoints: Annotated[
         Path | str | None, Field(description="A folder, with which the same call continues after an interruption.")
