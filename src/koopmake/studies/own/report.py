@@ -56,6 +56,7 @@ def _spectrum_numbers(model: "KoopmanModel") -> xr.Dataset:
         {
             "eigenvalue": (("part", "mode"), [values.real, values.imag]),
             "continuous_eigenvalue": (("part", "mode"), [rates.real, rates.imag], {"unit": model.clock.unit}),
+            "eigenvalue_amplitude": ("shown", np.nan_to_num(spectrum.amplitude.values[shown], nan=1)),
             "eigenfunction": _first_field(eigen.modes(shown).rename(mode="shown"), "shown"),
         },
         {"part": ["real", "imaginary"], "shown": shown},
@@ -130,7 +131,12 @@ def _draw_modes(row: SubFigure, numbers: xr.Dataset) -> None:
     for axes, mode in zip(
         row.subplots(1, numbers.sizes["shown"], squeeze=False)[0], numbers.eigenfunction, strict=True
     ):
-        if mode.size <= FEW:
+        value = complex(*numbers.eigenvalue.isel(mode=int(mode.shown)).values)
+        if mode.size == 1:  # it has no shape but its course in time
+            steps = np.linspace(0, numbers.sizes.get("horizon", 50), 400)
+            axes.plot(steps, float(numbers.eigenvalue_amplitude.sel(shown=mode.shown)) * (value**steps).real)
+            axes.set_xlabel("Steps")
+        elif mode.size <= FEW:
             axes.bar([as_text(entry) for entry in mode.entry.values], mode)
         elif mode.ndim == 1:
             axes.plot(mode.across, mode)
@@ -138,9 +144,7 @@ def _draw_modes(row: SubFigure, numbers: xr.Dataset) -> None:
         else:
             limit = float(abs(mode).max()) or 1
             _show_plane(axes, mode, -limit, limit)
-        axes.set_title(
-            rf"$\lambda$ = {complex(*numbers.eigenvalue.isel(mode=int(mode.shown)).values):.3f}".replace("j", "i")
-        )
+        axes.set_title(rf"$\lambda$ = {value:.3f}".replace("j", "i"))
 
 
 def _draw_series(row: SubFigure, numbers: xr.Dataset) -> None:
