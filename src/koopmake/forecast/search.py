@@ -18,7 +18,7 @@ from koopmake.data.splitting import spread_over, typical_length
 from koopmake.errors import KoopmakeError
 from koopmake.forecast.delays import FAMILY_RIDGES, DelayRegression, Design
 from koopmake.forecast.polynomial import monomial_count
-from koopmake.forecast.settings import METHODS, MethodSettings
+from koopmake.forecast.settings import METHODS, MethodSettings, ReservoirSettings
 from koopmake.forecast.stepper import Predictor, Series
 from koopmake.storage.repeats import random_stream
 
@@ -173,7 +173,9 @@ class Contest:
         """Those of a method that has a name, if it suits the series."""
         size, count = len(self.spread.mean), min(self.samples, MOST_STEPPED_SAMPLES)
         is_whole = size > 1 and size * monomial_count(size, 2) <= MOST_FILTERED_COEFFICIENTS
-        if self._drives.width or not (is_whole if method == "filtered" else self.history > 10):
+        # With fewer samples than its readout has weights, a reservoir wins a block by luck and then fails.
+        is_long = self.history > 10 and count > 2 * ReservoirSettings().size
+        if self._drives.width or not (is_whole if method == "filtered" else is_long):
             return
         settings, kind = METHODS[method].settings(), resolve_name(METHODS[method].fitter)
 
