@@ -94,7 +94,7 @@ def test_installed_from_a_git_url_it_fits_and_carries_its_workflow(project, tmp_
         subprocess.run(["git", *words], cwd=project.root, check=True, capture_output=True)
     command = install(f"git+{project.root.as_uri()}", tmp_path / "installed")
     for words in (
-        ["fit", ROOT / "examples/pendulum.csv", "-o", "model.nc", "--steps", "2"],
+        ["fit", ROOT / "examples/pendulum.csv", "-o", "model.nc", "--steps", "2", "--delays", "1"],
         ["run", "--dry-run", "results/figures/fig18.pdf"],
     ):
         subprocess.run([*command, *words], cwd=tmp_path, check=True)

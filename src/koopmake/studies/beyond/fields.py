@@ -72,8 +72,10 @@ def _examples(task: Task) -> xr.Dataset:
     fields = []
     for name, runs, models in _cases(task):
         run = runs[np.square(runs[:, 0] - runs[:, 0].mean()).reshape(len(runs), -1).sum(axis=1).argmax()]
-        ends = np.array([run[-1], *(model.predict(run[0], len(run) - 1)[-1] for model in models.values())], np.float32)
-        ends = ends.reshape(len(ends), -1, *run.shape[-2:])[:, 0]
+        # The linear forecast itself, which `predict` would hold at the mean if it ran away.
+        start, ahead = run[0].reshape(1, 1, -1), np.empty((1, len(run) - 1, 0))
+        flat = [run[-1].ravel(), *(model.rollout.forecast(start, ahead)[0, -1] for model in models.values())]
+        ends = np.reshape(flat, (len(SOURCES), -1, *run.shape[-2:]))[:, 0].astype(np.float32)
         fields.append(
             xr.DataArray(
                 ends, {"source": list(SOURCES), "x": np.arange(run.shape[-2]), "y": np.arange(run.shape[-1])}
