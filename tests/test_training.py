@@ -36,7 +36,7 @@ def test_training_lowers_the_loss_and_records_it():
 
 
 def test_the_best_weights_are_kept_when_training_goes_astray():
-    loss, history = train(QUICK.model_copy(update={"starts": ("linear",), "learning_rate": 0.3, "final_rate_share": 1}))
+    loss, history = train(QUICK.model_copy(update={"starts": ("linear",), "learning_rate": 3.0, "final_rate_share": 1}))
     assert history[-1] > history.min()
     assert loss == pytest.approx(history.min())
 
