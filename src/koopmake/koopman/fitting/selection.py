@@ -1,6 +1,5 @@
 """Which models `fit` makes, and which of them it keeps. Validation data alone decides."""
 
-import logging
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -34,8 +33,6 @@ BEYOND_NETWORKS = 1e-8
 """A network in single precision does not get below this error."""
 WORTH_EXTENDING = 1e-3
 LARGEST_EXTENDED = 32
-
-log = logging.getLogger(__name__)
 
 
 class Finalist(NamedTuple):
